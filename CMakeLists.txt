@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.22)
+project(paceline VERSION 0.1.0 LANGUAGES CXX)
+
+option(PACELINE_TESTS "Build the tests" OFF)
+option(PACELINE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+include(cmake/Settings.cmake)
+include(cmake/Targets.cmake)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+# A folder may use only the folders before it.
+set(PACELINE_FOLDERS base recipe data graph optim learner cpu model train report api cli)
+foreach(folder IN LISTS PACELINE_FOLDERS)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+
+if(PACELINE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

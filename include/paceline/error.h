@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace paceline {
+
+/// The call, recipe or data is wrong. The message names the cause and the place.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A valid run could not finish: it diverged, a write failed, or a download did.
+class RunError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace paceline

@@ -1,0 +1,81 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace paceline {
+namespace {
+
+/// Turns a system call's failure into std::system_error.
+template <class Result>
+Result checked(Result result) {
+  if (result < 0) throw std::system_error(errno, std::generic_category());
+  return result;
+}
+
+class Descriptor {
+ public:
+  Descriptor(const std::filesystem::path& path, int flags)
+      : number_(checked(open(path.c_str(), flags | O_CLOEXEC, 0666))) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { close(number_); }
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+void write_and_sync(const std::filesystem::path& path, std::string_view content) {
+  const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
+  while (!content.empty()) {
+    content.remove_prefix(checked(write(file.number(), content.data(), content.size())));
+  }
+  checked(fsync(file.number()));
+}
+
+}  // namespace
+
+MappedFile::MappedFile(const std::filesystem::path& path) {
+  try {
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    const Descriptor file(path, O_RDONLY | O_NONBLOCK);
+    struct stat status {};
+    checked(fstat(file.number(), &status));
+    if (S_ISDIR(status.st_mode)) reject("{} is a folder, where a file is needed", path.string());
+    if (!S_ISREG(status.st_mode)) reject("{} is not a regular file", path.string());
+    if (status.st_size == 0) return;
+    size_ = status.st_size;
+    start_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.number(), 0);
+    if (start_ == MAP_FAILED) throw std::system_error(errno, std::generic_category());
+  } catch (const std::system_error& error) {
+    reject("cannot read {}: {}", path.string(), error.code().message());
+  }
+}
+
+MappedFile::~MappedFile() {
+  if (start_ != nullptr) munmap(start_, size_);
+}
+
+void write_atomically(const std::filesystem::path& path, std::string_view content) {
+  const std::filesystem::path temporary = fmt::format("{}.{}.partial", path.string(), gettid());
+  try {
+    write_and_sync(temporary, content);
+    std::filesystem::rename(temporary, path);
+    // Makes the rename durable. Some file systems cannot sync a folder, which loses nothing now.
+    fsync(Descriptor(std::filesystem::absolute(path).parent_path(), O_RDONLY).number());
+  } catch (const std::system_error& error) {
+    unlink(temporary.c_str());
+    fail("cannot write {}: {}", path.string(), error.code().message());
+  }
+}
+
+}  // namespace paceline

@@ -1,0 +1,102 @@
+#include "base/machine.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace paceline {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+
+/// The folders of this process's cgroup and of its ancestors, whose limits apply too: those of
+/// cgroup v2, and those of v1's `controller`.
+std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& controller) {
+  std::vector<fs::path> folders;
+  std::ifstream memberships(root / "proc/self/cgroup");
+  std::string id;
+  std::string controllers;
+  std::string group;
+  while (std::getline(memberships, id, ':') && std::getline(memberships, controllers, ':') &&
+         std::getline(memberships, group)) {
+    const bool unified = controllers.empty();
+    if (!unified && ("," + controllers + ",").find("," + controller + ",") == std::string::npos) {
+      continue;
+    }
+    folders.push_back(root / "sys/fs/cgroup" / (unified ? "" : controller));
+    for (const fs::path& part : fs::path(group).relative_path()) {
+      folders.push_back(folders.back() / part);
+    }
+  }
+  return folders;
+}
+
+/// The next number of a cgroup file. "max", -1 and a missing file all mean no limit.
+double read_limit(std::istream& file) {
+  double limit = 0;
+  return file >> limit && limit > 0 ? limit : kUnlimited;
+}
+
+double cpu_quota(const fs::path& folder) {
+  std::ifstream unified(folder / "cpu.max");
+  std::ifstream quota_file(folder / "cpu.cfs_quota_us");
+  std::ifstream period_file(folder / "cpu.cfs_period_us");
+  const double quota = read_limit(unified.is_open() ? unified : quota_file);
+  const double period = read_limit(unified.is_open() ? unified : period_file);
+  return period == kUnlimited ? kUnlimited : quota / period;
+}
+
+int affinity_cores() {
+  std::vector<cpu_set_t> mask(16);  // One cpu_set_t holds only 1,024 cores.
+  const size_t bytes = mask.size() * sizeof(cpu_set_t);
+  return sched_getaffinity(0, bytes, mask.data()) == 0 ? CPU_COUNT_S(bytes, mask.data()) : 1;
+}
+
+}  // namespace
+
+int usable_cores(const fs::path& root) {
+  double cores = affinity_cores();
+  for (const fs::path& folder : cgroup_folders(root, "cpu")) {
+    cores = std::min(cores, cpu_quota(folder));
+  }
+  // Rounded down: a throttled thread would hold up all the others at the next barrier.
+  return std::max(1, static_cast<int>(cores));
+}
+
+double usable_memory(const fs::path& root) {
+  double bytes =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  rlimit address_space{};
+  if (getrlimit(RLIMIT_AS, &address_space) == 0) {
+    bytes = std::min(bytes, static_cast<double>(address_space.rlim_cur));
+  }
+  for (const fs::path& folder : cgroup_folders(root, "memory")) {
+    for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
+      std::ifstream file(folder / name);
+      bytes = std::min(bytes, read_limit(file));
+    }
+  }
+  return bytes;
+}
+
+void require_memory(double bytes, std::string_view what) {
+  const double usable = usable_memory();
+  if (bytes > usable) {
+    reject("{} needs {} of memory, but only {} can be used here", what, format_bytes(bytes),
+           format_bytes(usable));
+  }
+}
+
+}  // namespace paceline

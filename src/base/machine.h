@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace paceline {
+
+/// The cores that this process may use: its affinity mask, capped by its cgroups' CPU quota.
+/// `root` is where /proc and /sys are found.
+int usable_cores(const std::filesystem::path& root = "/");
+
+/// The machine's memory in bytes, capped by this process's cgroups and address-space limit.
+double usable_memory(const std::filesystem::path& root = "/");
+
+/// Throws InputError, "`what` needs ... of memory, but ...", if `bytes` cannot fit.
+void require_memory(double bytes, std::string_view what);
+
+}  // namespace paceline

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string>
+
+namespace paceline {
+
+/// The shape of one sample, or of what a layer makes of it.
+struct Shape {
+  int channels = 0;
+  int height = 1;
+  int width = 1;
+  /// A vector of `channels` features, which is not the same as a 1x1 image.
+  bool flat = false;
+
+  static Shape features(int count) { return {.channels = count, .flat = true}; }
+
+  int64_t pixels() const { return int64_t{height} * width; }
+  int64_t size() const { return pixels() * channels; }
+  bool operator==(const Shape&) const = default;
+
+  /// "3x32x32" (channels first), or "784".
+  std::string text() const {
+    return flat ? std::to_string(channels) : fmt::format("{}x{}x{}", channels, height, width);
+  }
+};
+
+}  // namespace paceline

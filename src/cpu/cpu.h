@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "data/preprocessing.h"
+#include "graph/network.h"
+#include "learner/learner.h"
+
+/// What the rest of Paceline sees of the CPU back end.
+namespace paceline::cpu {
+
+struct Options {
+  /// The most threads to use. A step too small to share out uses fewer.
+  int threads = 1;
+  /// The largest training batch; 0 for a learner that only infers.
+  int batch_size = 0;
+  int64_t seed = 0;
+};
+
+struct PhaseSummary {
+  /// "samples", "columns" or "none".
+  std::string split;
+  /// Such as "forward 0 conv+max_pool+relu" or "backward 3 conv+max_pool+relu (sparse)".
+  std::vector<std::string> ops;
+};
+
+/// How a training step would run.
+struct PlanSummary {
+  int threads = 1;
+  /// The samples that a thread takes through a phase together.
+  int tile = 1;
+  std::vector<PhaseSummary> phases;
+  /// Weights, gradients, activations and scratch; not the optimizer's state or the data.
+  double memory_bytes = 0;
+  /// The size of the learner's gradients, and so of each slot of optimizer state.
+  double gradient_bytes = 0;
+};
+
+/// Plans without allocating the model, so it is quick for one of any size.
+PlanSummary summarise_plan(const Network& network, const Options& options);
+
+struct OpProfile {
+  std::string name;
+  /// The mean over the threads, so that all ops add up to the elapsed time.
+  double seconds = 0;
+  /// Of the products really computed: skipped zeros and padding lanes do not count.
+  double flops = 0;
+};
+
+class ProfilingLearner : public Learner {
+ public:
+  /// Like `train`, but a little slower, and says where the time went. The entries are the plan's
+  /// ops in order, then the waiting at barriers.
+  virtual std::vector<OpProfile> profile(std::span<const Step> steps) = 0;
+};
+
+/// The weights start at zero: pack some into weights(). Check summarise_plan's memory first.
+std::unique_ptr<ProfilingLearner> make_learner(const Network& network,
+                                               const Preprocessing& preprocessing,
+                                               const Options& options);
+
+/// The instruction sets that this build and processor share, best first: "avx512", "avx2",
+/// "ssse3", "neon".
+std::vector<std::string> vector_targets();
+
+/// The one in use, which is the best unless another was chosen.
+std::string vector_target();
+
+/// For the whole process, while no learner exists. Throws InputError if `name` is not available.
+void use_vector_target(const std::string& name);
+
+/// Measures the fp32 operations a second that `threads` threads reach at most. Takes about 0.1 s.
+double measure_peak_flops(int threads);
+
+}  // namespace paceline::cpu

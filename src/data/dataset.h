@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "base/shape.h"
+
+namespace paceline {
+
+enum class Element { kByte, kFloat };
+
+/// Samples as they were stored, one after another, each in row, column, channel order. Images stay
+/// bytes until a tile of a step needs them.
+struct Dataset {
+  Shape shape;
+  Element element = Element::kByte;
+  int64_t size = 0;
+  const void* values = nullptr;
+  /// Keeps `values` alive, be they owned or mapped. Empty if they are borrowed.
+  std::shared_ptr<const void> owner;
+  /// Each sample's class index. Empty for samples that are only to be predicted.
+  std::vector<int32_t> labels;
+
+  int64_t sample_bytes() const {
+    return shape.size() * (element == Element::kByte ? 1 : int64_t{sizeof(float)});
+  }
+  const void* sample(int64_t row) const {
+    return static_cast<const uint8_t*>(values) + row * sample_bytes();
+  }
+};
+
+}  // namespace paceline

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "base/shape.h"
+
+namespace paceline {
+
+/// Turns a stored sample into the net's input, alike for training and prediction: `pad` stored
+/// zeros go around it, then each value becomes (value / divisor - mean) / deviation.
+struct Preprocessing {
+  /// Of a stored sample.
+  Shape shape;
+  int pad = 0;
+  /// 255 for image bytes, otherwise 1.
+  float divisor = 1;
+  /// One per channel or feature; 0 and 1 without normalisation.
+  std::vector<float> mean;
+  std::vector<float> deviation;
+
+  Shape padded_shape() const {
+    return {shape.channels, shape.height + 2 * pad, shape.width + 2 * pad, shape.flat};
+  }
+  bool operator==(const Preprocessing&) const = default;
+};
+
+}  // namespace paceline

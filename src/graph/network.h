@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/shape.h"
+#include "recipe/settings.h"
+
+namespace paceline {
+
+enum class Role { kWeight, kBias, kScale, kShift, kRunningMean, kRunningVariance };
+
+/// One tensor of a model, in the canonical layout.
+struct Parameter {
+  std::string name;
+  std::vector<int64_t> shape;
+  Role role = Role::kWeight;
+  /// The inputs to one output of a conv or dense layer.
+  int64_t fan_in = 0;
+
+  int64_t size() const;
+  bool trainable() const { return role != Role::kRunningMean && role != Role::kRunningVariance; }
+};
+
+/// How a conv or pool moves over its input.
+struct Window {
+  Extent size{1, 1};
+  Extent stride{1, 1};
+  /// Padding above and to the left, and below and to the right.
+  Extent before;
+  Extent after;
+};
+
+/// A layer with its place and shapes worked out.
+struct PlacedLayer {
+  /// Its index in the matching torch.nn.Sequential: "0", "4.layers.1".
+  std::string name;
+  /// Without its branches, which are below.
+  Layer layer;
+  Shape input;
+  Shape output;
+  Window window;
+  /// Indices into Network::parameters, in the order of Role.
+  std::vector<int> parameters;
+  /// Forward multiply-adds for one sample, branches aside.
+  int64_t multiply_adds = 0;
+  std::vector<PlacedLayer> layers;
+  std::vector<PlacedLayer> shortcut;
+};
+
+/// A model whose shapes are known to fit.
+struct Network {
+  /// As given, but with each implied flatten written out.
+  ModelSettings model;
+  Shape input;
+  int classes = 0;
+  std::vector<PlacedLayer> layers;
+  std::vector<Parameter> parameters;
+
+  int64_t trainable_values() const;
+  /// Of the forward pass, for one sample.
+  int64_t multiply_adds() const;
+  /// 2 if a batch norm would see a single value per channel in a batch of one, otherwise 1.
+  int smallest_training_batch() const;
+};
+
+/// Works out every shape. Throws InputError, naming the layer and where it was written, if they do
+/// not fit, or if the last layer does not give `classes` values. With `classes` 0, any count does.
+Network resolve_network(const ModelSettings& model, Shape input, int classes);
+
+}  // namespace paceline

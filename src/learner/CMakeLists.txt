@@ -1,0 +1,1 @@
+paceline_library(learner SOURCES learner.cpp PUBLIC paceline_optim)

@@ -1,0 +1,58 @@
+#include "learner/learner.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <stdexcept>
+
+namespace paceline {
+
+void Learner::apply(const Update& update) {
+  const std::span<const float> gradient_values = gradients().values;
+  update_range(update, weights().values.data(), gradient_values.data(), 0, gradient_values.size());
+}
+
+Tally Learner::train(std::span<const Step> steps) {
+  Tally tally;
+  for (const Step& step : steps) {
+    tally += gradient(step.batch, nullptr);
+    apply(step.update);
+  }
+  return tally;
+}
+
+Tensors Learner::unpack(std::span<const float> flat) const {
+  Tensors tensors;
+  for (size_t index = 0; index < slots().size(); ++index) {
+    const TensorSlot& slot = slots()[index];
+    if (slot.offset >= flat.size()) continue;
+    Tensor& tensor = tensors[slot.name];
+    tensor.shape = slot.shape;
+    tensor.values.resize(
+        std::accumulate(slot.shape.begin(), slot.shape.end(), int64_t{1}, std::multiplies<>()));
+    unpack_slot(index, flat.subspan(slot.offset, slot.size), tensor.values);
+  }
+  return tensors;
+}
+
+void Learner::pack(const Tensors& tensors, std::span<float> flat) const {
+  for (size_t index = 0; index < slots().size(); ++index) {
+    const TensorSlot& slot = slots()[index];
+    if (slot.offset >= flat.size()) continue;
+    const Tensor& tensor = tensors.at(slot.name);
+    if (tensor.shape != slot.shape) throw std::logic_error(slot.name + " has the wrong shape");
+    pack_slot(index, tensor.values, flat.subspan(slot.offset, slot.size));
+  }
+}
+
+void Learner::pack_slot(size_t /*slot*/, std::span<const float> canonical,
+                        std::span<float> own) const {
+  std::copy(canonical.begin(), canonical.end(), own.begin());
+}
+
+void Learner::unpack_slot(size_t /*slot*/, std::span<const float> own,
+                          std::span<float> canonical) const {
+  std::copy_n(own.begin(), canonical.size(), canonical.begin());
+}
+
+}  // namespace paceline

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/tensor.h"
+#include "data/dataset.h"
+#include "learner/reducer.h"
+#include "optim/rules.h"
+
+namespace paceline {
+
+/// One learner's part of a step's samples.
+struct Batch {
+  const Dataset* data = nullptr;
+  std::span<const uint32_t> rows;
+  /// The epoch, and the place in it of the first row. Random numbers are a function of these.
+  int64_t epoch = 0;
+  int64_t position = 0;
+  /// The step's samples over all learners. The loss is their mean, so peers' gradients add up.
+  int64_t global_size = 0;
+};
+
+/// Sums over samples.
+struct Tally {
+  int64_t samples = 0;
+  int64_t correct = 0;
+  double loss = 0;
+
+  Tally& operator+=(const Tally& other) {
+    samples += other.samples;
+    correct += other.correct;
+    loss += other.loss;
+    return *this;
+  }
+};
+
+struct Step {
+  Batch batch;
+  Update update;
+};
+
+/// Where one tensor lies in a learner's flat arrays.
+struct TensorSlot {
+  std::string name;
+  /// In the canonical layout.
+  std::vector<int64_t> shape;
+  size_t offset = 0;
+  /// Includes any padding of the learner's own layout.
+  size_t size = 0;
+};
+
+/// Computes gradients and predictions for one model. It is all that the training loop and the
+/// parallel strategies know of a back end. One thread uses it at a time.
+///
+/// The flat arrays are in a layout of the learner's choice: trainable tensors first, then those
+/// that are only tracked, such as batch norm's running statistics.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  virtual const std::vector<TensorSlot>& slots() const = 0;
+
+  /// All tensors. The caller may change them until its next call on the learner.
+  virtual FlatSpan weights() = 0;
+
+  /// As long as the trainable part of the weights. Only `gradient` fills it.
+  virtual FlatSpan gradients() = 0;
+
+  /// Runs the forward and backward pass, and leaves the result in gradients().
+  virtual Tally gradient(const Batch& batch, Reducer* reducer) = 0;
+
+  /// Writes the last layer's values for each row, with no dropout and with running statistics.
+  virtual void infer(const Dataset& data, std::span<const uint32_t> rows,
+                     std::span<float> logits) = 0;
+
+  /// Moves the weights by gradients().
+  virtual void apply(const Update& update);
+
+  /// `gradient` then `apply` for each step, which a back end may fuse.
+  virtual Tally train(std::span<const Step> steps);
+
+  /// The canonical tensors that lie in `flat`: the weights, gradients or optimizer state.
+  Tensors unpack(std::span<const float> flat) const;
+
+  /// The reverse. `tensors` must have each of them, in its shape.
+  void pack(const Tensors& tensors, std::span<float> flat) const;
+
+ protected:
+  /// Convert slot number `slot` from and to the canonical layout. The defaults copy.
+  virtual void pack_slot(size_t slot, std::span<const float> canonical, std::span<float> own) const;
+  virtual void unpack_slot(size_t slot, std::span<const float> own,
+                           std::span<float> canonical) const;
+};
+
+}  // namespace paceline
