@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <numeric>
+#include <string>
 #include <vector>
 
 #include "base/shape.h"
@@ -21,6 +23,8 @@ struct Dataset {
   std::shared_ptr<const void> owner;
   /// Each sample's class index. Empty for samples that are only to be predicted.
   std::vector<int32_t> labels;
+  /// The file it came from, for messages. May be empty.
+  std::string origin;
 
   int64_t sample_bytes() const {
     return shape.size() * (element == Element::kByte ? 1 : int64_t{sizeof(float)});
@@ -29,5 +33,17 @@ struct Dataset {
     return static_cast<const uint8_t*>(values) + row * sample_bytes();
   }
 };
+
+/// Positions of samples in a Dataset. A split or an epoch is such a list, never a copy.
+using Rows = std::vector<uint32_t>;
+
+inline Rows all_rows(const Dataset& data) {
+  Rows rows(data.size);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+/// The name of each class index.
+using Classes = std::vector<std::string>;
 
 }  // namespace paceline

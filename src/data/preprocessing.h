@@ -1,8 +1,11 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "base/shape.h"
+#include "data/dataset.h"
+#include "recipe/settings.h"
 
 namespace paceline {
 
@@ -23,5 +26,13 @@ struct Preprocessing {
   }
   bool operator==(const Preprocessing&) const = default;
 };
+
+/// Takes the mean and population deviation of each channel or feature over `rows`, before padding.
+/// A constant one gets deviation 1. Throws InputError if flat features are to be padded.
+Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> rows,
+                                const DataSettings& settings);
+
+/// Throws InputError unless `data` has the shape and the scale that `preprocessing` was fitted on.
+void require_compatible(const Dataset& data, const Preprocessing& preprocessing);
 
 }  // namespace paceline

@@ -1,0 +1,3 @@
+paceline_library(recipe
+  SOURCES names.cpp
+  PUBLIC paceline_base)

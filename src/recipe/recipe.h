@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "recipe/settings.h"
+
+namespace paceline {
+
+/// Changes to a recipe, each "KEY=VALUE" as `--set` takes it. Later ones win.
+using Overrides = std::vector<std::string>;
+
+struct Recipe {
+  /// The built-in name, or the file's name without its extension.
+  std::string name;
+  Settings settings;
+};
+
+// Whatever is wrong in a recipe throws InputError, which says where it was written.
+
+/// Reads a TOML file or, where no file has that name, a built-in recipe.
+Recipe load_recipe(const std::string& path_or_name, const Overrides& overrides = {});
+
+/// `origin` stands for the file's name in messages.
+Settings parse_recipe(std::string_view toml, const std::string& origin,
+                      const Overrides& overrides = {});
+
+/// TOML with every default written out, which parses back to the same settings.
+std::string print_recipe(const Settings& settings);
+
+/// The keys of `[model]` alone, without that heading, as a model file keeps them.
+ModelSettings parse_model(std::string_view toml, const std::string& origin);
+std::string print_model(const ModelSettings& model);
+
+/// One layer as an inline table on one line, such as `{ type = "dropout", rate = 0.5 }`.
+std::string print_layer(const Layer& layer);
+
+/// In alphabetical order.
+std::vector<std::string> builtin_recipe_names();
+
+struct KeyHelp {
+  /// "train.epochs", or for a layer's key "conv.filters".
+  std::string key;
+  /// What it takes, such as "an integer from 1 to 1000000".
+  std::string accepts;
+  std::string meaning;
+};
+
+/// Every key that a recipe may hold.
+std::vector<KeyHelp> recipe_keys();
+
+}  // namespace paceline
