@@ -1,0 +1,1 @@
+"""Paceline side by side with PyTorch and JAX. docs/benchmarks.md describes the method."""

@@ -1,0 +1,66 @@
+# What the scripts share: the package lists, and how to install, build and make a venv.
+# shellcheck shell=bash disable=SC2034  # The variables are for the scripts that source this.
+
+set -euo pipefail
+
+root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+build_packages=(
+  g++ cmake ninja-build pkg-config ca-certificates
+  libarchive-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev libfmt-dev libhwy-dev libmd-dev
+  libspdlog-dev libtomlplusplus-dev nlohmann-json3-dev
+)
+demo_packages=(dataset-fashion-mnist)
+test_packages=(libgmock-dev libgtest-dev librapidcheck-dev python3-venv "${demo_packages[@]}")
+lint_packages=(clang-format clang-tidy shellcheck)
+bench_packages=(python3-dev python3-venv time)
+
+# install_packages PACKAGE...: needs root only if one is missing.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "Not Debian or Ubuntu; assuming that you have the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null |
+      grep -x installed >/dev/null || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  # Container images come without package lists. One broken source need not stop the install.
+  "${as_root[@]}" apt-get update --quiet >&2 || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install --quiet --yes --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure FOLDER [CMAKE_OPTION]...
+configure() {
+  cmake -S "$root" -B "$root/$1" -G Ninja --log-level=WARNING "${@:2}" >&2
+}
+
+# compile FOLDER TARGET
+compile() {
+  cmake --build "$root/$1" --parallel "$jobs" --target "$2" >&2
+}
+
+# make_venv NAME: fills .venv-NAME from requirements/NAME.txt, and sets `python` to its Python.
+make_venv() {
+  local venv=$root/.venv-$1 wanted=$root/requirements/$1.txt
+  python=$venv/bin/python
+  # The copy is made last, so an interrupted install starts afresh.
+  if cmp -s "$wanted" "$venv/installed.txt" && [[ -x $python ]]; then return; fi
+  echo "Installing requirements/$1.txt into $venv" >&2
+  python3 -m venv --clear "$venv"
+  "$python" -m pip install --quiet --disable-pip-version-check --requirement "$wanted" >&2
+  cp "$wanted" "$venv/installed.txt"
+}
