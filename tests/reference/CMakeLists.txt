@@ -1,0 +1,7 @@
+add_library(reference STATIC
+  arrays.cpp describe.cpp layers.cpp layout.cpp optimizer.cpp random_case.cpp random_layers.cpp
+  trainer.cpp)
+target_include_directories(reference PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(reference PUBLIC paceline_base)
+# Without contraction, a seed gives the same case on every processor.
+target_compile_options(reference PRIVATE -O2 -ffp-contract=off)
