@@ -40,8 +40,10 @@ std::string print_layer(const Layer& layer);
 std::vector<std::string> builtin_recipe_names();
 
 struct KeyHelp {
-  /// "train.epochs", or for a layer's key "conv.filters".
+  /// "train.epochs", or for a layer's key "model.layers.N.filters".
   std::string key;
+  /// The layer or optimizer types that have it. Empty if all do.
+  std::vector<std::string> types;
   /// What it takes, such as "an integer from 1 to 1000000".
   std::string accepts;
   std::string meaning;

@@ -55,6 +55,8 @@ struct Layer {
 
   std::vector<Layer> layers;  ///< A residual's main branch.
   std::vector<Layer> shortcut;
+
+  bool operator==(const Layer&) const = default;
 };
 
 enum class Loss { kCrossEntropy };
@@ -71,6 +73,8 @@ struct ModelSettings {
   double label_smoothing = 0;
   Initialiser init = Initialiser::kPytorch;
   std::vector<Layer> layers;
+
+  bool operator==(const ModelSettings&) const = default;
 };
 
 enum class Normalize { kStandard, kNone };
@@ -84,12 +88,16 @@ struct DataSettings {
   Normalize normalize = Normalize::kStandard;
   SamplerType sampler = SamplerType::kShuffle;
   int pad = 0;
+
+  bool operator==(const DataSettings&) const = default;
 };
 
 struct TrainSettings {
   int64_t epochs = 10;
   std::optional<int64_t> steps;
   int batch_size = 256;
+
+  bool operator==(const TrainSettings&) const = default;
 };
 
 enum class OptimizerType { kSgd, kAdam, kAdamW, kAdagrad, kAdadelta };
@@ -104,6 +112,8 @@ struct OptimizerSettings {
   std::array<double, 2> betas{0.9, 0.999};
   double rho = 0.9;  ///< AdaDelta's.
   double eps = 1e-8;
+
+  bool operator==(const OptimizerSettings&) const = default;
 };
 
 enum class ScheduleType { kConstant, kLinear, kCosine };
@@ -111,6 +121,8 @@ enum class ScheduleType { kConstant, kLinear, kCosine };
 struct ScheduleSettings {
   ScheduleType type = ScheduleType::kConstant;
   double warmup = 0;
+
+  bool operator==(const ScheduleSettings&) const = default;
 };
 
 enum class Precision { kFp32 };
@@ -124,6 +136,8 @@ struct Settings {
   TrainSettings train;
   OptimizerSettings optimizer;
   ScheduleSettings schedule;
+
+  bool operator==(const Settings&) const = default;
 };
 
 /// The type as recipes spell it, such as "max_pool".

@@ -1,0 +1,173 @@
+#include "recipe/fields.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "recipe/wording.h"
+
+namespace paceline::fields {
+namespace {
+
+std::optional<int64_t> integer_in(const Value& value, int64_t least, int64_t most) {
+  const auto* number = value.as<int64_t>();
+  if (number == nullptr || *number < least || *number > most) return std::nullopt;
+  return *number;
+}
+
+std::optional<double> real_in(const Value& value, double least, double most) {
+  std::optional<double> number;
+  if (const auto* whole = value.as<int64_t>()) number = static_cast<double>(*whole);
+  if (const auto* fraction = value.as<double>()) number = *fraction;
+  // Written so that NaN fails.
+  return number && *number >= least && *number <= most ? number : std::nullopt;
+}
+
+std::optional<std::string> text_in(const Value& value) {
+  const auto* quoted = value.as<std::string>();
+  const std::string& found = quoted != nullptr ? *quoted : value.word;
+  if (found.empty() || found.find('\0') != std::string::npos) return std::nullopt;
+  return found;
+}
+
+bool is_word(const Value& value, std::string_view word) {
+  const auto* found = value.as<std::string>();
+  return found != nullptr && *found == word;
+}
+
+bool is_pair(const Value& value) {
+  return value.kind == Value::Kind::kList && value.items.size() == 2;
+}
+
+template <class Member, class Found>
+bool store(Member& member, const std::optional<Found>& found) {
+  if (found) member = static_cast<Member>(*found);
+  return found.has_value();
+}
+
+template <class Member>
+Field integer_field(Member& member, int64_t least, int64_t most) {
+  return {fmt::format("an integer from {} to {}", least, most),
+          [&member, least, most](const Value& value) {
+            return store(member, integer_in(value, least, most));
+          },
+          [&member] {
+            const std::optional<int64_t> number = member;
+            return number ? std::to_string(*number) : "";
+          }};
+}
+
+}  // namespace
+
+Field flag(bool& member) {
+  return {"true or false",
+          [&member](const Value& value) {
+            const bool* found = value.as<bool>();
+            if (found != nullptr) member = *found;
+            return found != nullptr;
+          },
+          [&member] { return member ? "true" : "false"; }};
+}
+
+Field integer(int& member, int least, int most) {
+  return integer_field(member, least, most);
+}
+
+Field integer(int64_t& member, int64_t least, int64_t most) {
+  return integer_field(member, least, most);
+}
+
+Field integer(std::optional<int64_t>& member, int64_t least, int64_t most) {
+  return integer_field(member, least, most);
+}
+
+Field real(double& member, double least, double most) {
+  return {fmt::format("a number from {} to {}", least, most),
+          [&member, least, most](const Value& value) {
+            return store(member, real_in(value, least, most));
+          },
+          [&member] { return toml_float(member); }};
+}
+
+Field text(std::string& member) {
+  return {"a name or a path",
+          [&member](const Value& value) { return store(member, text_in(value)); },
+          [&member] { return member.empty() ? "" : toml_string(member); }};
+}
+
+Field extent(Extent& member, int least, int most) {
+  return {fmt::format("an integer from {} to {}, or two as [height, width]", least, most),
+          [&member, least, most](const Value& value) {
+            const bool pair = is_pair(value);
+            return store(member.height, integer_in(pair ? value.items[0] : value, least, most)) &&
+                   store(member.width, integer_in(pair ? value.items[1] : value, least, most));
+          },
+          [&member] {
+            return member.height == member.width
+                       ? std::to_string(member.height)
+                       : fmt::format("[{}, {}]", member.height, member.width);
+          }};
+}
+
+Field padding(Extent& member, bool& same, int most) {
+  const Field sizes = extent(member, 0, most);
+  return {sizes.accepts + ", or \"same\"",
+          [&same, read = sizes.read](const Value& value) {
+            same = is_word(value, "same");
+            return same || read(value);
+          },
+          [&same, print = sizes.print] { return same ? "\"same\"" : print(); }};
+}
+
+Field decay_pair(std::array<double, 2>& member) {
+  return {
+      "a list of two numbers, each at least 0 and below 1",
+      [&member](const Value& value) {
+        return is_pair(value) && store(member[0], real_in(value.items[0], 0, 1)) &&
+               store(member[1], real_in(value.items[1], 0, 1)) && member[0] < 1 && member[1] < 1;
+      },
+      [&member] { return fmt::format("[{}, {}]", toml_float(member[0]), toml_float(member[1])); }};
+}
+
+Field portion(decltype(DataSettings::validation)& member) {
+  return {"a count, a fraction below 1, a path or \"none\"",
+          [&member](const Value& value) {
+            if (is_word(value, "none") || real_in(value, 0, 0)) {
+              member = std::monostate();
+              return true;
+            }
+            if (value.as<int64_t>() != nullptr)
+              return store(member, integer_in(value, 1, INT64_MAX));
+            if (const auto* share = value.as<double>()) {
+              return *share < 1 && store(member, real_in(value, 0, 1));
+            }
+            return value.as<bool>() == nullptr && store(member, text_in(value));
+          },
+          [&member] {
+            if (const auto* count = std::get_if<int64_t>(&member)) return std::to_string(*count);
+            if (const auto* share = std::get_if<double>(&member)) return toml_float(*share);
+            const auto* path = std::get_if<std::string>(&member);
+            return toml_string(path != nullptr ? *path : "none");
+          }};
+}
+
+Field layers(std::vector<Layer>& member) {
+  return {.accepts = "a list of layers",
+          .read = [](const Value& value) { return value.kind == Value::Kind::kList; },
+          .layers = &member};
+}
+
+Field choice(Names names, std::function<void(size_t)> set, std::function<size_t()> get) {
+  const std::vector<std::string> choices(names.begin(), names.end());
+  return {(choices.size() > 1 ? "one of " : "") + joined(choices),
+          [names, set = std::move(set)](const Value& value) {
+            const auto found = std::ranges::find_if(
+                names, [&](std::string_view name) { return is_word(value, name); });
+            if (found != names.end()) set(found - names.begin());
+            return found != names.end();
+          },
+          [names, get = std::move(get)] { return toml_string(names[get()]); }, choices};
+}
+
+}  // namespace paceline::fields

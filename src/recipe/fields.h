@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recipe/names.h"
+#include "recipe/settings.h"
+#include "recipe/value.h"
+
+namespace paceline {
+
+/// Ties one kind of value to one member of the settings, which must outlive it.
+struct Field {
+  /// Completes "must be ...".
+  std::string accepts;
+  /// Stores the value, or returns false if it is not acceptable.
+  std::function<bool(const Value&)> read;
+  /// The member as TOML. Empty if it is unset.
+  std::function<std::string()> print;
+  /// The words that it takes, where it takes only those.
+  std::vector<std::string> choices;
+  /// Set for a list of layers, which the reader and the printer descend into themselves.
+  std::vector<Layer>* layers = nullptr;
+};
+
+namespace fields {
+
+// Bounds are inclusive.
+
+Field flag(bool& member);
+Field integer(int& member, int least, int most);
+Field integer(int64_t& member, int64_t least, int64_t most);
+Field integer(std::optional<int64_t>& member, int64_t least, int64_t most);
+Field real(double& member, double least, double most);
+Field text(std::string& member);
+Field extent(Extent& member, int least, int most);
+/// An extent, or "same".
+Field padding(Extent& member, bool& same, int most);
+/// Two numbers in [0, 1).
+Field decay_pair(std::array<double, 2>& member);
+/// None, a count, a fraction or a path.
+Field portion(decltype(DataSettings::validation)& member);
+Field layers(std::vector<Layer>& member);
+
+Field choice(Names names, std::function<void(size_t)> set, std::function<size_t()> get);
+
+template <class Enum>
+Field choice(Enum& member) {
+  return choice(
+      names_of(member), [&member](size_t index) { member = static_cast<Enum>(index); },
+      [&member] { return static_cast<size_t>(member); });
+}
+
+}  // namespace fields
+}  // namespace paceline

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace paceline {
+
+/// Writes each control character as `\u001B` or the like, which TOML reads and terminals ignore.
+std::string without_controls(std::string_view text);
+
+/// A user's text for a message: without control characters, and cut short if it is long.
+std::string excerpt(std::string_view text);
+
+/// "a, b, c".
+std::string joined(const std::vector<std::string>& parts);
+
+/// The one of `known`, which is not empty, that `typed` was most likely meant to be.
+std::string nearest(std::string_view typed, const std::vector<std::string>& known);
+
+}  // namespace paceline
