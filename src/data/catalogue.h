@@ -1,31 +1,15 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
 
+#include "data/download.h"
+
 namespace paceline {
 
-/// One file that every mirror of a data set serves.
-struct RemoteFile {
-  std::string name;
-  std::string md5;
-  /// A download is cut off beyond this size.
-  int64_t max_bytes = 0;
-  /// If it is an archive, the members to take from it. They lose their folders.
-  std::vector<std::string> members;
-};
-
-/// A data set that is known by name.
-struct NamedSet {
-  std::string name;
-  /// Addresses of folders, tried in turn.
-  std::vector<std::string> mirrors;
-  std::vector<RemoteFile> files;
-};
-
 const std::vector<NamedSet>& catalogue();
+std::vector<std::string> named_set_names();
 
 /// Null if no data set has this name.
 const NamedSet* find_named_set(const std::string& name);

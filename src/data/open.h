@@ -28,4 +28,7 @@ Dataset open_for_evaluation(const std::string& source, const Classes& classes);
 /// The same samples without labels, so no file of labels is needed.
 Dataset open_for_prediction(const std::string& source);
 
+/// Throws InputError unless `other` has the shape and element type of `train`.
+void require_alike(const Dataset& other, const Dataset& train);
+
 }  // namespace paceline

@@ -1,0 +1,111 @@
+#include "data/download.h"
+
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "data/format.h"
+#include "data/gzip.h"
+#include "data/transfer.h"
+#include "recipe/wording.h"
+
+namespace paceline {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Released when closed, also by the death of its process.
+using Lock = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+Lock lock_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  Lock lock(error ? nullptr : std::fopen((folder / ".lock").c_str(), "ae"), std::fclose);
+  if (!lock) {
+    reject("cannot download into {}: {}; XDG_CACHE_HOME can name another place", folder.string(),
+           error ? error.message() : std::generic_category().message(errno));
+  }
+  // Where a file system has no locks the work may be done twice, but each file is still whole.
+  if (flock(fileno(lock.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    log::info(fmt::format("waiting for another process to download into {}", folder.string()));
+    flock(fileno(lock.get()), LOCK_EX);
+  }
+  return lock;
+}
+
+fs::path member_path(const fs::path& folder, const std::string& member) {
+  return folder / fs::path(member).filename();
+}
+
+/// Gzipped files are kept unpacked, so that every later run can map them.
+fs::path unpacked_path(const fs::path& folder, const RemoteFile& file) {
+  return folder / (file.name.ends_with(".gz") ? fs::path(file.name).stem() : fs::path(file.name));
+}
+
+bool is_present(const RemoteFile& file, const fs::path& folder) {
+  if (file.members.empty()) {
+    return is_file(unpacked_path(folder, file)) || is_file(folder / file.name);
+  }
+  return std::ranges::all_of(file.members, [&](const std::string& member) {
+    return is_file(member_path(folder, member));
+  });
+}
+
+std::string download_checked(const NamedSet& set, const RemoteFile& file) {
+  std::string failures;
+  for (const std::string& mirror : set.mirrors) {
+    const std::string url = mirror + (mirror.ends_with('/') ? "" : "/") + file.name;
+    log::info("downloading " + url);
+    try {
+      std::string content = http_get(url, file.max_bytes);
+      const std::string md5 = md5_of(content);
+      if (md5 != file.md5) fail("its MD5 checksum is {}, not {}", md5, file.md5);
+      return content;
+    } catch (const RunError& error) {
+      failures += fmt::format("  {}: {}\n", url, without_controls(error.what()));
+    }
+  }
+  std::vector<std::string> names;
+  names.reserve(set.files.size());
+  for (const RemoteFile& needed : set.files) names.push_back(needed.name);
+  fail(
+      "cannot download {0}:\n{1}To work offline, get {2} on another machine, {3} the folder "
+      "DIR/{0} and set PACELINE_DATA=DIR. PACELINE_MIRROR can name another address.",
+      set.name, failures, joined(names), file.members.empty() ? "put them in" : "unpack it in");
+}
+
+void publish(const RemoteFile& file, std::string_view content, const fs::path& folder) {
+  if (!file.members.empty()) {
+    unpack_members(content, file.members, [&](const std::string& member, std::string_view bytes) {
+      write_atomically(member_path(folder, member), bytes);
+    });
+  } else if (file.name.ends_with(".gz")) {
+    const Content plain =
+        gunzip({reinterpret_cast<const uint8_t*>(content.data()), content.size()}, file.name);
+    write_atomically(unpacked_path(folder, file),
+                     {reinterpret_cast<const char*>(plain.bytes.data()), plain.bytes.size()});
+  } else {
+    write_atomically(folder / file.name, content);
+  }
+}
+
+}  // namespace
+
+void download_missing(const NamedSet& set, const fs::path& folder) {
+  const auto present = [&](const RemoteFile& file) { return is_present(file, folder); };
+  // Before the lock, so that a complete cache may be read-only.
+  if (std::ranges::all_of(set.files, present)) return;
+  const Lock lock = lock_folder(folder);
+  for (const RemoteFile& file : set.files) {
+    if (!present(file)) publish(file, download_checked(set, file), folder);
+  }
+}
+
+}  // namespace paceline

@@ -1,0 +1,139 @@
+#include "data/preprocessing.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/error.h"
+
+namespace paceline {
+namespace {
+
+using Span = std::span<const uint32_t>;
+
+/// Of one channel's stored values.
+struct Moments {
+  double mean = 0;
+  double variance = 0;
+};
+
+float divisor_of(const Dataset& data) {
+  return data.element == Element::kByte && !data.shape.flat ? 255 : 1;
+}
+
+/// Exact sums over some samples, one for each position in a sample, which vectorises for any
+/// number of channels.
+class ByteSums {
+ public:
+  /// So many squares of 255 fit in 32 bits.
+  static constexpr size_t kMaxRows = 65536;
+
+  ByteSums(const Dataset& data, Span rows) : values(data.shape.size()), squares(values.size()) {
+    for (const uint32_t row : rows) {
+      add(static_cast<const uint8_t*>(data.sample(row)), values.data(), squares.data(),
+          values.size());
+    }
+  }
+
+  std::vector<uint32_t> values;
+  std::vector<uint32_t> squares;
+
+ private:
+  static void add(const uint8_t* __restrict sample, uint32_t* __restrict sums,
+                  uint32_t* __restrict square_sums, size_t size) {
+    for (size_t i = 0; i < size; ++i) {
+      sums[i] += sample[i];
+      square_sums[i] += static_cast<uint16_t>(sample[i] * sample[i]);
+    }
+  }
+};
+
+std::vector<Moments> byte_moments(const Dataset& data, Span rows) {
+  const size_t channels = data.shape.channels;
+  std::vector<__int128_t> sums(channels);
+  std::vector<__int128_t> squares(channels);
+  for (size_t first = 0; first < rows.size(); first += ByteSums::kMaxRows) {
+    const ByteSums part(data,
+                        rows.subspan(first, std::min(ByteSums::kMaxRows, rows.size() - first)));
+    for (size_t i = 0; i < part.values.size(); ++i) {
+      sums[i % channels] += part.values[i];
+      squares[i % channels] += part.squares[i];
+    }
+  }
+  const __int128_t count = __int128_t{data.shape.pixels()} * std::ssize(rows);
+  std::vector<Moments> moments(channels);
+  for (size_t c = 0; c < channels; ++c) {
+    moments[c] = {static_cast<double>(sums[c]) / static_cast<double>(count),
+                  static_cast<double>(count * squares[c] - sums[c] * sums[c]) /
+                      static_cast<double>(count * count)};
+  }
+  return moments;
+}
+
+/// Each channel's mean of `term(value, channel)`.
+template <class Term>
+std::vector<double> channel_means(const Dataset& data, Span rows, const Term& term) {
+  std::vector<double> sums(data.shape.channels);
+  for (const uint32_t row : rows) {
+    const auto* value = static_cast<const float*>(data.sample(row));
+    for (int64_t pixel = 0; pixel < data.shape.pixels(); ++pixel) {
+      for (size_t c = 0; c < sums.size(); ++c) sums[c] += term(*value++, c);
+    }
+  }
+  for (double& sum : sums) sum /= static_cast<double>(data.shape.pixels() * std::ssize(rows));
+  return sums;
+}
+
+/// Two passes, both measured from the first pixel, so that a large offset costs no precision and a
+/// constant channel has no variance at all.
+std::vector<Moments> float_moments(const Dataset& data, Span rows) {
+  const auto* first = static_cast<const float*>(data.sample(rows.front()));
+  const std::vector<double> shifts =
+      channel_means(data, rows, [&](double value, size_t c) { return value - first[c]; });
+  const std::vector<double> variances = channel_means(data, rows, [&](double value, size_t c) {
+    const double distance = value - first[c] - shifts[c];
+    return distance * distance;
+  });
+  std::vector<Moments> moments(shifts.size());
+  for (size_t c = 0; c < moments.size(); ++c) moments[c] = {first[c] + shifts[c], variances[c]};
+  return moments;
+}
+
+}  // namespace
+
+Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> rows,
+                                const DataSettings& settings) {
+  if (settings.pad > 0 && data.shape.flat) {
+    reject("data.pad needs images, but the samples of {} are {} flat features", data.origin,
+           data.shape.channels);
+  }
+  Preprocessing fitted{.shape = data.shape,
+                       .pad = settings.pad,
+                       .divisor = divisor_of(data),
+                       .mean = std::vector<float>(data.shape.channels, 0),
+                       .deviation = std::vector<float>(data.shape.channels, 1)};
+  if (settings.normalize == Normalize::kNone || rows.empty()) return fitted;
+  const std::vector<Moments> moments =
+      data.element == Element::kByte ? byte_moments(data, rows) : float_moments(data, rows);
+  for (size_t c = 0; c < moments.size(); ++c) {
+    fitted.mean[c] = static_cast<float>(moments[c].mean / fitted.divisor);
+    const auto deviation = static_cast<float>(std::sqrt(moments[c].variance) / fitted.divisor);
+    if (deviation >= std::numeric_limits<float>::min()) fitted.deviation[c] = deviation;
+  }
+  return fitted;
+}
+
+void require_compatible(const Dataset& data, const Preprocessing& preprocessing) {
+  if (data.shape != preprocessing.shape) {
+    reject("the samples of {} have shape {}, but the model takes {}", data.origin,
+           data.shape.text(), preprocessing.shape.text());
+  }
+  // Floats may run to 1 or to 255, and a wrong guess would give plausible nonsense.
+  if (divisor_of(data) != preprocessing.divisor) {
+    const bool bytes = data.element == Element::kByte;
+    reject("the images of {} are {}, but the model was trained on {}", data.origin,
+           bytes ? "bytes" : "floats", bytes ? "floats" : "bytes");
+  }
+}
+
+}  // namespace paceline
