@@ -194,7 +194,7 @@ class NetMaker {
   /// Two branches that take `shape` to the same other shape.
   std::pair<Layers, Layers> projections(Shape shape) {
     const int outputs = channels();
-    if (shape.flat || dice_.chance(0.15)) {
+    if (shape.flat || dice_.chance(0.4)) {
       if (dice_.chance(0.7)) return {{dense(outputs)}, {dense(outputs)}};
       return {{dense(static_cast<int>(shape.size()))}, {plain(LayerType::kFlatten)}};
     }
@@ -207,7 +207,7 @@ class NetMaker {
   }
 
   Layer residual(Shape shape) {
-    if (dice_.chance(0.55)) return shape_keeping_residual(shape, 0);
+    if (dice_.chance(0.45)) return shape_keeping_residual(shape, 0);
     Layer layer = plain(LayerType::kResidual);
     std::tie(layer.layers, layer.shortcut) = projections(shape);
     extend(layer.layers, shape_keeping_branch(lay_out(layer.layers, shape).value().output, 1));
