@@ -1,0 +1,1 @@
+paceline_test(base SOURCES machine_test.cpp random_test.cpp storage_test.cpp team_test.cpp)

@@ -1,0 +1,1 @@
+paceline_test(learner SOURCES learner_test.cpp LIBRARIES paceline_learner)
