@@ -12,12 +12,23 @@
 /// What the rest of Paceline sees of the CPU back end.
 namespace paceline::cpu {
 
+/// The planner's thresholds. They change how a step runs, and its result only by rounding.
+struct Tuning {
+  /// A thread with fewer multiply-adds than this in a step would spend longer at barriers.
+  int64_t work_per_thread = 150'000;
+  /// A dense layer with this many weights is split by columns.
+  int64_t wide_weights = 128 << 10;
+  /// The most samples that a thread takes through a phase together.
+  int max_tile = 32;
+};
+
 struct Options {
   /// The most threads to use. A step too small to share out uses fewer.
   int threads = 1;
   /// The largest training batch; 0 for a learner that only infers.
   int batch_size = 0;
   int64_t seed = 0;
+  Tuning tuning;
 };
 
 struct PhaseSummary {

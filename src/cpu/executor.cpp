@@ -1,0 +1,257 @@
+#include "cpu/executor.h"
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <stdexcept>
+
+namespace paceline::cpu {
+namespace {
+
+/// In the order of Pass.
+constexpr std::array kPasses{&Op::gather,          &Op::merge,          &Op::forward,
+                             &Op::gather_backward, &Op::merge_backward, &Op::backward};
+
+/// This thread's part of `range`, in whole cache lines.
+Range lines_of(Range range, const Context& context) {
+  const Range lines = share_of(range.size() / kLine, context.thread, context.threads);
+  return {range.begin + lines.begin * kLine, range.begin + lines.end * kLine};
+}
+
+/// Holds back a reducer's exception until the step is over, since a thread that left in mid-step
+/// would leave the others waiting for ever.
+class DeferringReducer final : public Reducer {
+ public:
+  explicit DeferringReducer(Reducer* reducer) : reducer_(reducer) {}
+
+  void sum(std::span<double> values) override {
+    attempt([&] { reducer_->sum(values); });
+  }
+  void ready(FlatSpan bucket) override {
+    attempt([&] { reducer_->ready(bucket); });
+  }
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  template <class Call>
+  void attempt(const Call& call) {
+    if (reducer_ == nullptr || error_) return;
+    try {
+      call();
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+  }
+
+  Reducer* reducer_;
+  std::exception_ptr error_;
+};
+
+}  // namespace
+
+Executor::Executor(const Model& model, Mode mode, float* weights, float* gradients)
+    : plan_(model, mode),
+      kernels_(model.kernels),
+      storage_(model.storage),
+      memory_(plan_.size()),
+      contexts_(plan_.threads()),
+      stopwatches_(plan_.threads()),
+      first_tasks_{0},
+      team_(plan_.threads()) {
+  float* batch_arrays = memory_.data() + plan_.derived_size();
+  for (int thread = 0; thread < plan_.threads(); ++thread) {
+    float* own = batch_arrays + plan_.batch_arrays_size() + thread * plan_.own_size();
+    float* own_arrays = own + plan_.own_gradients_size();
+    contexts_[thread] = {.thread = thread,
+                         .threads = plan_.threads(),
+                         .weights = weights,
+                         .derived_weights = memory_.data(),
+                         .gradients = gradients,
+                         .own_gradients = own,
+                         .batch_arrays = batch_arrays,
+                         .own_arrays = own_arrays,
+                         .scratch = own_arrays + plan_.own_arrays_size()};
+  }
+  for (const Phase& phase : plan_.phases()) {
+    first_tasks_.push_back(first_tasks_.back() + phase.tasks.size());
+  }
+}
+
+Tally Executor::train(std::span<const Step> steps) {
+  for (const Step& step : steps) check(step.batch);
+  return run([&](Context& context) {
+    for (const Step& step : steps) {
+      context.batch = &step.batch;
+      context.update = &step.update;
+      prepare(context);
+      for (size_t phase = 0; phase < plan_.phases().size(); ++phase) run_phase(context, phase);
+      update_summed(context, step.update);
+    }
+  });
+}
+
+std::vector<OpProfile> Executor::profile(std::span<const Step> steps) {
+  std::vector<OpProfile> profile;
+  for (const Phase& phase : plan_.phases()) {
+    for (const Task& task : phase.tasks) profile.push_back({plan_.name_of(task)});
+  }
+  for (const char* name : {"prepare weights", "update", "wait"}) profile.push_back({name});
+
+  for (Stopwatch& stopwatch : stopwatches_) stopwatch.start(profile.size());
+  train(steps);
+  for (Stopwatch& stopwatch : stopwatches_) {
+    const std::vector<Stopwatch::Entry> entries = stopwatch.stop();
+    for (size_t index = 0; index < entries.size(); ++index) {
+      profile[index].seconds += entries[index].seconds / plan_.threads();
+      profile[index].flops += 2 * static_cast<double>(entries[index].multiply_adds);
+    }
+  }
+  return profile;
+}
+
+Tally Executor::gradient(const Batch& batch, Reducer* reducer) {
+  check(batch);
+  DeferringReducer deferring(reducer);
+  const Tally tally = run([&](Context& context) {
+    context.batch = &batch;
+    context.reducer = &deferring;
+    prepare(context);
+    for (size_t phase = 0; phase < plan_.phases().size(); ++phase) {
+      run_phase(context, phase);
+      publish_gradients(context, plan_.phases()[phase]);
+    }
+  });
+  deferring.rethrow();
+  return tally;
+}
+
+void Executor::apply(const Update& update) {
+  run([&](Context& context) {
+    const Range part = lines_of({0, storage_.trainable_size}, context);
+    kernels_.update(update, context.weights, context.gradients + part.begin, part.begin,
+                    part.size());
+  });
+}
+
+void Executor::infer(const Dataset& data, std::span<const uint32_t> rows, float* logits) {
+  const int64_t steps = divide_up(std::ssize(rows), plan_.batch_size());
+  run([&](Context& context) {
+    prepare(context);
+    for (int64_t step = 0; step < steps; ++step) {
+      const Range part = share_of(std::ssize(rows), step, steps);
+      const Batch batch{.data = &data, .rows = rows.subspan(part.begin, part.size())};
+      context.batch = &batch;
+      context.logits = logits + part.begin * plan_.model().network.classes;
+      for (size_t phase = 0; phase < plan_.phases().size(); ++phase) run_phase(context, phase);
+    }
+  });
+}
+
+void Executor::check(const Batch& batch) const {
+  if (std::ssize(batch.rows) > plan_.batch_size()) {
+    throw std::logic_error("the batch is larger than the learner was made for");
+  }
+}
+
+Tally Executor::run(const std::function<void(Context&)>& work) {
+  for (Context& context : contexts_) {
+    context.update = nullptr;
+    context.reducer = nullptr;
+    context.tally = {};
+  }
+  team_.run([&](int thread) { work(contexts_[thread]); });
+  Tally tally;
+  for (const Context& context : contexts_) tally += context.tally;
+  return tally;
+}
+
+void Executor::prepare(Context& context) {
+  std::fill_n(context.own_gradients, plan_.own_gradients_size(), 0);
+  for (int node = 0; node < std::ssize(plan_.graph()); ++node) plan_.op(node).derive(context);
+  lap(context, kPrepare);
+  if (plan_.derived_size() > 0) barrier(context);
+}
+
+void Executor::run_phase(Context& context, size_t index) {
+  const Split split = plan_.phases()[index].split;
+  const Range batch{0, std::ssize(context.batch->rows)};
+  if (split == Split::kSamples) {
+    const Range share = share_of(batch.size(), context.thread, context.threads);
+    const int64_t tiles = divide_up(share.size(), plan_.tile());
+    for (int64_t number = 0; number < tiles; ++number) {
+      const Range tile = share_of(share.size(), number, tiles);
+      run_tasks(context, index, {share.begin + tile.begin, share.begin + tile.end});
+    }
+  } else if (split == Split::kColumns || context.thread == 0) {
+    run_tasks(context, index, batch);
+  }
+  barrier(context);
+}
+
+void Executor::run_tasks(Context& context, size_t phase, Range samples) {
+  context.samples = samples;
+  size_t entry = first_tasks_[phase];
+  for (const Task& task : plan_.phases()[phase].tasks) {
+    (plan_.op(task.node).*kPasses[static_cast<int>(task.pass)])(context);
+    stopwatches_[context.thread].lap(entry++, context.multiply_adds);
+  }
+}
+
+void Executor::update_summed(Context& context, const Update& update) {
+  constexpr int64_t kPiece = 1024;
+  alignas(64) std::array<float, kPiece> total;
+  const Range part = lines_of({0, storage_.summed_size}, context);
+  for (int64_t begin = part.begin; begin < part.end; begin += kPiece) {
+    const Range piece{begin, std::min(begin + kPiece, part.end)};
+    const float* gradient = context.own_gradients + begin;
+    if (context.threads > 1) {
+      sum_gradients(piece, total.data());
+      gradient = total.data();
+    }
+    kernels_.update(update, context.weights, gradient, begin, piece.size());
+  }
+  lap(context, kUpdate);
+  barrier(context);
+}
+
+/// Completes the gradients of the nodes whose backward pass was in `phase`, and tells the reducer.
+void Executor::publish_gradients(Context& context, const Phase& phase) {
+  const auto for_finished = [&](const auto& action) {
+    for (const Task& task : phase.tasks) {
+      if (task.pass != Pass::kBackward) continue;
+      for (const int parameter : plan_.graph()[task.node].parameters) {
+        const auto begin = static_cast<int64_t>(storage_.slots[parameter].offset);
+        const auto size = static_cast<int64_t>(storage_.slots[parameter].size);
+        if (begin < storage_.trainable_size) action(Range{begin, begin + size});
+      }
+    }
+  };
+  for_finished([&](Range tensor) {
+    if (tensor.begin >= storage_.summed_size) return;
+    const Range part = lines_of(tensor, context);
+    sum_gradients(part, context.gradients + part.begin);
+  });
+  barrier(context);
+  if (context.thread != 0) return;
+  for_finished([&](Range tensor) {
+    context.reducer->ready({{context.gradients + tensor.begin, context.gradients + tensor.end}});
+  });
+}
+
+void Executor::sum_gradients(Range range, float* total) const {
+  kernels_.sum_parts(contexts_.front().own_gradients + range.begin, plan_.own_size(),
+                     plan_.threads(), total, range.size());
+}
+
+void Executor::lap(Context& context, Overhead overhead) {
+  stopwatches_[context.thread].lap(first_tasks_.back() + overhead, context.multiply_adds);
+}
+
+void Executor::barrier(Context& context) {
+  team_.barrier();
+  lap(context, kWait);
+}
+
+}  // namespace paceline::cpu

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/team.h"
+#include "cpu/plan.h"
+#include "cpu/stopwatch.h"
+
+namespace paceline::cpu {
+
+/// Owns a plan's threads and memory, and runs it. The methods are those of ProfilingLearner.
+class Executor {
+ public:
+  /// The model and the arrays must outlive it.
+  Executor(const Model& model, Mode mode, float* weights, float* gradients);
+
+  Tally train(std::span<const Step> steps);
+  std::vector<OpProfile> profile(std::span<const Step> steps);
+  Tally gradient(const Batch& batch, Reducer* reducer);
+  void apply(const Update& update);
+  void infer(const Dataset& data, std::span<const uint32_t> rows, float* logits);
+
+ private:
+  /// A profile's entries after those of the tasks.
+  enum Overhead { kPrepare, kUpdate, kWait };
+
+  void check(const Batch& batch) const;
+  Tally run(const std::function<void(Context&)>& work);
+  void prepare(Context& context);
+  void run_phase(Context& context, size_t index);
+  void run_tasks(Context& context, size_t phase, Range samples);
+  void update_summed(Context& context, const Update& update);
+  void publish_gradients(Context& context, const Phase& phase);
+  void sum_gradients(Range range, float* total) const;
+  void lap(Context& context, Overhead overhead);
+  void barrier(Context& context);
+
+  Plan plan_;
+  const Kernels& kernels_;
+  const Storage& storage_;
+  Buffer<float> memory_;
+  std::vector<Context> contexts_;
+  std::vector<Stopwatch> stopwatches_;
+  /// The number of tasks before each phase, and last of them all.
+  std::vector<size_t> first_tasks_;
+  Team team_;
+};
+
+}  // namespace paceline::cpu

@@ -1,0 +1,88 @@
+// The activation functions. `apply` keeps padding lanes at zero, given the mask of the real ones;
+// `backward` takes what Kernels::activate_backward calls `known`.
+
+namespace paceline::cpu::HWY_NAMESPACE {
+
+using LaneMask = hn::Mask<Floats>;
+
+struct Identity {
+  static HWY_INLINE Vector apply(Vector x, LaneMask /*real*/) { return x; }
+  static HWY_INLINE Vector backward(Vector /*y*/, Vector gradient) { return gradient; }
+};
+
+struct Relu {
+  // In this order, a NaN is passed on.
+  static HWY_INLINE Vector apply(Vector x, LaneMask /*real*/) { return hn::Max(zero(), x); }
+  static HWY_INLINE Vector backward(Vector y, Vector gradient) {
+    return hn::IfThenElseZero(y > zero(), gradient);
+  }
+};
+
+struct Tanh {
+  static HWY_INLINE Vector apply(Vector x, LaneMask /*real*/) { return hn::Tanh(Floats(), x); }
+  static HWY_INLINE Vector backward(Vector y, Vector gradient) {
+    return gradient * hn::NegMulAdd(y, y, splat(1));
+  }
+};
+
+struct Sigmoid {
+  static HWY_INLINE Vector apply(Vector x, LaneMask real) {
+    const Vector odds = hn::Exp(Floats(), hn::Min(splat(87), hn::Neg(x)));
+    return hn::IfThenElseZero(real, splat(1) / (splat(1) + odds));
+  }
+  static HWY_INLINE Vector backward(Vector y, Vector gradient) {
+    return gradient * y * (splat(1) - y);
+  }
+};
+
+struct Gelu {
+  static HWY_INLINE Vector apply(Vector x, LaneMask /*real*/) { return x * below(x, density(x)); }
+  static HWY_INLINE Vector backward(Vector x, Vector gradient) {
+    const Vector at_x = density(x);
+    return gradient * hn::MulAdd(x, at_x, below(x, at_x));
+  }
+
+ private:
+  static HWY_INLINE Vector density(Vector x) {
+    return splat(0.3989422804F) * hn::Exp(Floats(), splat(-0.5F) * x * x);
+  }
+
+  /// The normal distribution function, within 7.5e-8 (Abramowitz and Stegun, 26.2.17).
+  static HWY_INLINE Vector below(Vector x, Vector density_at_x) {
+    const Vector t = splat(1) / hn::MulAdd(splat(0.2316419F), hn::Abs(x), splat(1));
+    Vector series = splat(1.330274429F);
+    for (const float term : {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F}) {
+      series = hn::MulAdd(series, t, splat(term));
+    }
+    const Vector tail = density_at_x * series * t;
+    return hn::IfThenElse(x > zero(), splat(1) - tail, tail);
+  }
+};
+
+/// Calls `action` with an object of the activation's type.
+template <class Action>
+HWY_INLINE void with_activation(Activation activation, const Action& action) {
+  switch (activation) {
+    case Activation::kNone:
+      return action(Identity());
+    case Activation::kRelu:
+      return action(Relu());
+    case Activation::kTanh:
+      return action(Tanh());
+    case Activation::kSigmoid:
+      return action(Sigmoid());
+    case Activation::kGelu:
+      return action(Gelu());
+  }
+}
+
+/// for_strips, with the activation as the action's first argument.
+template <class Action>
+HWY_INLINE void for_strips(Area area, Activation activation, const Action& action) {
+  with_activation(activation, [&](auto function) HWY_ATTR {
+    for_strips(area, [&](int channel, int begin, int end)
+                         HWY_ATTR { action(function, channel, begin, end); });
+  });
+}
+
+}  // namespace paceline::cpu::HWY_NAMESPACE

@@ -1,0 +1,217 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/random.h"
+#include "graph/graph.h"
+#include "optim/rules.h"
+
+/// The vector code, as a table of functions for each instruction set. Kernels know nothing of
+/// layers or threads: ops describe their memory to them with tables of offsets, in floats.
+namespace paceline::cpu {
+
+/// The most vectors that any target's product handles at once.
+constexpr int kMaxPanelVectors = 4;
+
+/// One panel of a matrix product whose rows can lie anywhere, so that a convolution needs no copy:
+///
+///   c[c_rows[r] * c_scale + c_columns[v]] = sum over k of
+///       a[a_rows[r] + a_steps[k]] * b[k * b_stride + v * lanes]
+struct Product {
+  const float* a = nullptr;
+  const int32_t* a_rows = nullptr;
+  const int32_t* a_steps = nullptr;
+  const float* b = nullptr;
+  int64_t b_stride = 0;
+  float* c = nullptr;
+  const int32_t* c_rows = nullptr;
+  int64_t c_scale = 1;
+  std::array<int32_t, kMaxPanelVectors> c_columns{};
+  int rows = 0;
+  int depth = 0;
+  int vectors = 0;
+  /// Where the sums start, if not at zero.
+  const float* bias = nullptr;
+  /// Adds to what `c` holds. Its rows may then overlap.
+  bool accumulate = false;
+  bool relu = false;
+};
+
+struct SparseEntry {
+  float value;
+  int32_t offset;
+};
+
+/// Lists of the same capacity, side by side.
+struct SparseLists {
+  SparseEntry* entries = nullptr;
+  int32_t* sizes = nullptr;
+  int count = 0;
+  int capacity = 0;
+};
+
+/// For each list l, over a block of `rows` runs of `vectors`:
+///
+///   target[targets[l] + block] += sum over entries of value * source[offset + block]
+struct SparseProduct {
+  SparseLists lists;
+  const float* source = nullptr;
+  int64_t source_stride = 0;
+  float* target = nullptr;
+  const int32_t* targets = nullptr;
+  int64_t target_stride = 0;
+  int rows = 0;
+  int vectors = 0;
+};
+
+/// Pixels, each a run of channels, wherever a table puts them.
+struct Pixels {
+  float* base = nullptr;
+  const int32_t* offsets = nullptr;
+
+  float* operator[](int64_t pixel) const { return base + offsets[pixel]; }
+  Pixels from(int64_t pixel) const { return {base, offsets + pixel}; }
+};
+
+/// How much of its Pixels a kernel covers. Channels past the last fill its vector with zeros.
+struct Area {
+  int pixels = 0;
+  int channels = 0;
+};
+
+/// Where a gradient goes.
+struct Sink {
+  Pixels pixels;
+  bool accumulate = false;
+};
+
+/// A max pool over runs of `size` pixels.
+struct WindowRuns {
+  int size = 1;
+  Pixels places;
+  /// For each run, a byte per channel, in whole vectors.
+  uint8_t* winners = nullptr;
+};
+
+/// The weight gradient of a conv with few input channels, under a pool of four places.
+struct WinnerProduct {
+  const float* input = nullptr;
+  /// Four for each cell: where the patch of each of its places starts.
+  const int32_t* patches = nullptr;
+  /// Where each of a filter's `depth` inputs lies in a patch.
+  const int32_t* steps = nullptr;
+  int depth = 0;
+  Area cells;
+  Pixels cell_gradients;
+  const uint8_t* winners = nullptr;
+  /// In panels of `depth` rows; see Panels.
+  float* weight_gradient = nullptr;
+  int panel_width = 0;
+  /// Room for the cells' channels, and four times the input that they span plus a vector.
+  float* scratch = nullptr;
+};
+
+/// The part of a pool's window that lies inside its input.
+struct PoolWindow {
+  int32_t offset;
+  int32_t rows;
+  int32_t columns;
+  /// An average's 1 / count.
+  float weight;
+};
+
+/// A pool over one sample.
+struct Pooling {
+  bool maximum = false;
+  std::span<const PoolWindow> windows;
+  int channels = 0;
+  const float* input = nullptr;
+  int64_t row_pitch = 0;
+};
+
+/// Batch norm as y = activation((x - mean) * scale + shift), with a value of each per channel.
+struct Affine {
+  const float* mean = nullptr;
+  const float* scale = nullptr;
+  const float* shift = nullptr;
+  Activation activation = Activation::kNone;
+};
+
+struct SampleLoss {
+  float loss = 0;
+  bool correct = false;
+};
+
+/// Runs of stored values, back to back, that become (value - centre) * scale.
+struct InputRuns {
+  std::span<const int32_t> targets;
+  int length = 0;
+  /// `length` of each.
+  const float* centre = nullptr;
+  const float* scale = nullptr;
+};
+
+struct Kernels {
+  std::string_view name;
+  /// Floats in a vector.
+  int lanes;
+  /// The most vectors that `product` takes.
+  int panel_vectors;
+
+  void (*product)(const Product&);
+  /// to[column * to_stride + row] = from[row * from_stride + column]
+  void (*transpose)(const float* from, int64_t from_stride, float* to, int64_t to_stride, int rows,
+                    int columns);
+  void (*sparse_product)(const SparseProduct&);
+  void (*winner_product)(const WinnerProduct&);
+
+  /// y = activation(maximum of each run), noting the first place that has it.
+  void (*pool_runs)(Area, WindowRuns, Activation, Pixels y);
+  /// Gives each run's winner the gradient, and its other places zero.
+  void (*unpool_runs)(Area, Pixels gradient, WindowRuns);
+  void (*pool)(const Pooling&, Pixels y);
+  /// Adds to `input_gradient`, which is laid out like the input.
+  void (*pool_backward)(const Pooling&, Pixels gradient, float* input_gradient);
+
+  /// y = activation(x + addend), where `addend` may have no base.
+  void (*activate)(Area, Activation, Pixels x, Pixels addend, Pixels y);
+  /// The gradient before an activation. `known` is its output, but GELU's input, and is not read
+  /// for kNone. Adds the result's sums per channel to `sums`, unless that is null.
+  void (*activate_backward)(Area, Activation, Pixels known, Pixels gradient, Sink, float* sums);
+  /// Of one sample. The backward pass is the same.
+  void (*dropout)(Area, DropoutMask, float scale, Pixels x, Sink);
+
+  /// Adds up d = x - (the first pixel) and its square.
+  void (*moments)(Area, Pixels x, float* sums, float* squares);
+  void (*normalise)(Area, Affine, Pixels x, Pixels y);
+  /// With g the gradient before the activation, adds up g and g * (x - mean).
+  void (*gradient_moments)(Area, Affine, Pixels x, Pixels gradient, float* sums, float* products);
+  /// dx = (g - offset - (x - mean) * slope) * scale
+  void (*normalise_backward)(Area, Affine, const float* offset, const float* slope, Pixels x,
+                             Pixels gradient, Sink);
+
+  /// Writes `weight` times the loss's gradient.
+  SampleLoss (*cross_entropy)(const float* logits, int classes, int label, float smoothing,
+                              float weight, float* gradient);
+
+  void (*read_bytes)(const InputRuns&, const uint8_t* stored, float* sample);
+  void (*read_floats)(const InputRuns&, const float* stored, float* sample);
+
+  /// Adds up `count` floats of `parts` arrays that lie `stride` apart, in order.
+  void (*sum_parts)(const float* first, int64_t stride, int parts, float* total, size_t count);
+  /// See update_range.
+  void (*update)(const Update&, float* weights, const float* gradients, size_t begin, size_t count);
+
+  /// Keeps the multipliers busy with nothing else, and returns the operations done.
+  double (*saturate)(int64_t rounds);
+};
+
+/// The tables that this processor can run, best first.
+std::vector<const Kernels*> supported_kernels();
+
+}  // namespace paceline::cpu

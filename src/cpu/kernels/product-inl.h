@@ -1,0 +1,92 @@
+// The dense matrix product behind every conv and dense layer.
+
+namespace paceline::cpu::HWY_NAMESPACE {
+
+constexpr int kPanelVectors = kRegisters == 32 ? 4 : 3;
+
+/// Two multipliers with a latency of four need eight sums in flight. Three quarters of the
+/// registers hold sums, the rest operands; past eight rows, their pointers would be spilled.
+constexpr int tile_rows(int vectors) {
+  return std::min(8, kRegisters * 3 / 4 / vectors);
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void store_tile(const Product& p, int first_row, Vector (&sums)[kRows][kVectors]) {
+  const auto for_each_sum = [&](const auto& action) HWY_ATTR {
+    PACELINE_UNROLL for (int r = 0; r < kRows; ++r) {
+      float* row = p.c + p.c_rows[first_row + r] * p.c_scale;
+      PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) action(sums[r][v], row + p.c_columns[v]);
+    }
+  };
+  if (p.relu) {
+    for_each_sum([&](Vector sum, float* to)
+                     HWY_ATTR { store(hn::Max(zero(), p.accumulate ? sum + load(to) : sum), to); });
+  } else if (p.accumulate) {
+    for_each_sum([](Vector sum, float* to) HWY_ATTR { add_to(sum, to); });
+  } else {
+    for_each_sum([](Vector sum, float* to) HWY_ATTR { store(sum, to); });
+  }
+}
+
+/// `p` is a copy, so that the compiler knows that no store changes it.
+template <int kRows, int kVectors>
+HWY_NOINLINE HWY_FLATTEN void product_tiles(const Product p, int first_row, int end_row) {
+  for (int row = first_row; row < end_row; row += kRows) {
+    Vector sums[kRows][kVectors];
+    const float* a[kRows];
+    PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Vector start = p.bias != nullptr ? load(p.bias + v * kLanes) : zero();
+      PACELINE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
+    }
+    PACELINE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = p.a + p.a_rows[row + r];
+
+    const float* b = p.b;
+    for (const int32_t* step = p.a_steps; step != p.a_steps + p.depth; ++step, b += p.b_stride) {
+      Vector columns[kVectors];
+      PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) columns[v] = load(b + v * kLanes);
+      PACELINE_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Vector value = splat(a[r][*step]);
+        PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[r][v] = hn::MulAdd(value, columns[v], sums[r][v]);
+        }
+      }
+    }
+    store_tile(p, row, sums);
+  }
+}
+
+inline void product(const Product& p) {
+  if (p.rows == 0) return;
+  with_constant<kPanelVectors>(p.vectors, [&](auto vectors) HWY_ATTR {
+    constexpr int kVectors = decltype(vectors)::value;
+    constexpr int kMostRows = tile_rows(kVectors);
+    const auto run = [&](int height, int first_row, int end_row) HWY_ATTR {
+      if (first_row == end_row) return;
+      with_constant<kMostRows>(height, [&](auto rows) HWY_ATTR {
+        product_tiles<decltype(rows)::value, kVectors>(p, first_row, end_row);
+      });
+    };
+    // Tiles of two neighbouring heights, since one low tile at the end would leave the
+    // multipliers waiting.
+    const int tiles = (p.rows + kMostRows - 1) / kMostRows;
+    const int low = p.rows / tiles;
+    const int tall_rows = p.rows % tiles * (low + 1);
+    run(low + 1, 0, tall_rows);
+    run(low, tall_rows, p.rows);
+  });
+}
+
+inline double saturate(int64_t rounds) {
+  constexpr int kChains = kRegisters * 3 / 4;
+  volatile float unknown = 0.5F;
+  const Vector factor = splat(unknown);
+  Vector chains[kChains];
+  PACELINE_UNROLL for (Vector& chain : chains) chain = splat(unknown);
+  for (int64_t round = 0; round < rounds; ++round) {
+    PACELINE_UNROLL for (Vector& chain : chains) chain = hn::MulAdd(chain, factor, factor);
+  }
+  PACELINE_UNROLL for (const Vector& chain : chains) unknown = hn::GetLane(chain);
+  return 2.0 * kChains * kLanes * static_cast<double>(rounds);
+}
+
+}  // namespace paceline::cpu::HWY_NAMESPACE

@@ -1,0 +1,60 @@
+// Every kernel for the current target. This and the other -inl.h files have no include guard,
+// because they are included once per target, after Highway.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "cpu/kernels/kernels.h"
+
+HWY_BEFORE_NAMESPACE();
+
+// Each may use those before it.
+#include "cpu/kernels/vector-inl.h"
+
+#include "cpu/kernels/activation-inl.h"
+#include "cpu/kernels/elementwise-inl.h"
+#include "cpu/kernels/input-inl.h"
+#include "cpu/kernels/loss-inl.h"
+#include "cpu/kernels/norm-inl.h"
+#include "cpu/kernels/pool-inl.h"
+#include "cpu/kernels/product-inl.h"
+#include "cpu/kernels/sparse-inl.h"
+#include "cpu/kernels/transpose-inl.h"
+#include "cpu/kernels/update-inl.h"
+#include "cpu/kernels/winner-inl.h"
+
+namespace paceline::cpu::HWY_NAMESPACE {
+
+constexpr Kernels kKernels{
+    .name = PACELINE_TARGET_NAME,
+    .lanes = kLanes,
+    .panel_vectors = kPanelVectors,
+    .product = product,
+    .transpose = transpose,
+    .sparse_product = sparse_product,
+    .winner_product = winner_product,
+    .pool_runs = pool_runs,
+    .unpool_runs = unpool_runs,
+    .pool = pool,
+    .pool_backward = pool_backward,
+    .activate = activate,
+    .activate_backward = activate_backward,
+    .dropout = dropout,
+    .moments = moments,
+    .normalise = normalise,
+    .gradient_moments = gradient_moments,
+    .normalise_backward = normalise_backward,
+    .cross_entropy = cross_entropy,
+    .read_bytes = read_runs<uint8_t>,
+    .read_floats = read_runs<float>,
+    .sum_parts = sum_parts,
+    .update = update,
+    .saturate = saturate,
+};
+
+}  // namespace paceline::cpu::HWY_NAMESPACE
+
+HWY_AFTER_NAMESPACE();

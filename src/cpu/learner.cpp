@@ -1,0 +1,96 @@
+#include <optional>
+
+#include "cpu/cpu.h"
+#include "cpu/executor.h"
+#include "cpu/target.h"
+
+namespace paceline::cpu {
+namespace {
+
+class CpuLearner final : public ProfilingLearner {
+ public:
+  CpuLearner(const Network& network, const Preprocessing& preprocessing, const Options& options)
+      : model_(network, preprocessing, options, chosen_kernels()), weights_(model_.storage.size) {
+    if (options.batch_size > 0) {
+      gradients_ = Buffer<float>(model_.storage.trainable_size);
+      training_.emplace(model_, Mode::kTraining, weights_.data(), gradients_.data());
+    }
+  }
+
+  const std::vector<TensorSlot>& slots() const override { return model_.storage.slots; }
+  FlatSpan weights() override { return {weights_.span()}; }
+  FlatSpan gradients() override { return {gradients_.span()}; }
+
+  Tally gradient(const Batch& batch, Reducer* reducer) override {
+    return training_.value().gradient(batch, reducer);
+  }
+  void apply(const Update& update) override { training_.value().apply(update); }
+  Tally train(std::span<const Step> steps) override { return training_.value().train(steps); }
+  std::vector<OpProfile> profile(std::span<const Step> steps) override {
+    return training_.value().profile(steps);
+  }
+
+  void infer(const Dataset& data, std::span<const uint32_t> rows,
+             std::span<float> logits) override {
+    if (!inference_) inference_.emplace(model_, Mode::kInference, weights_.data(), nullptr);
+    inference_->infer(data, rows, logits.data());
+  }
+
+ private:
+  void pack_slot(size_t slot, std::span<const float> canonical,
+                 std::span<float> own) const override {
+    const std::optional<FilterStorage>& stored = model_.storage.filters[slot];
+    if (stored) return stored->filters.pack(canonical, own);
+    Learner::pack_slot(slot, canonical, own);
+  }
+
+  void unpack_slot(size_t slot, std::span<const float> own,
+                   std::span<float> canonical) const override {
+    const std::optional<FilterStorage>& stored = model_.storage.filters[slot];
+    if (stored) return stored->filters.unpack(own, canonical);
+    Learner::unpack_slot(slot, own, canonical);
+  }
+
+  Model model_;
+  Buffer<float> weights_;
+  Buffer<float> gradients_;
+  std::optional<Executor> training_;
+  std::optional<Executor> inference_;
+};
+
+double bytes_of(int64_t floats) {
+  return static_cast<double>(floats) * sizeof(float);
+}
+
+}  // namespace
+
+std::unique_ptr<ProfilingLearner> make_learner(const Network& network,
+                                               const Preprocessing& preprocessing,
+                                               const Options& options) {
+  return std::make_unique<CpuLearner>(network, preprocessing, options);
+}
+
+PlanSummary summarise_plan(const Network& network, const Options& options) {
+  // What the input op reads has no bearing on the plan.
+  const Preprocessing unscaled{.shape = network.input,
+                               .mean = std::vector<float>(network.input.channels, 0),
+                               .deviation = std::vector<float>(network.input.channels, 1)};
+  const Model model(network, unscaled, options, chosen_kernels());
+  const bool trains = options.batch_size > 0;
+  const Plan plan(model, trains ? Mode::kTraining : Mode::kInference);
+
+  PlanSummary summary{.threads = plan.threads(), .tile = plan.tile()};
+  summary.memory_bytes = bytes_of(model.storage.size) + bytes_of(plan.size());
+  if (trains) {
+    summary.gradient_bytes = bytes_of(model.storage.trainable_size);
+    summary.memory_bytes += summary.gradient_bytes + bytes_of(Plan(model, Mode::kInference).size());
+  }
+  for (const Phase& phase : plan.phases()) {
+    constexpr std::array kSplitNames{"samples", "columns", "none"};
+    summary.phases.push_back({kSplitNames[static_cast<int>(phase.split)], {}});
+    for (const Task& task : phase.tasks) summary.phases.back().ops.push_back(plan.name_of(task));
+  }
+  return summary;
+}
+
+}  // namespace paceline::cpu

@@ -1,0 +1,98 @@
+#include "cpu/ops/op.h"
+
+namespace paceline::cpu {
+namespace {
+
+/// Shuffled samples come from main memory, so their first lines are asked for this many ahead.
+constexpr int64_t kPrefetchSamples = 2;
+constexpr int64_t kPrefetchBytes = 1024;
+
+/// A longer run would push its own centres and scales out of the L1 cache.
+constexpr int64_t kMaxRun = 1024;
+
+/// Reads stored samples into the first layer's layout, padded and normalised.
+class ReadInput final : public Op {
+ public:
+  ReadInput(const OpSetup& setup, const Preprocessing& preprocessing)
+      : kernels_(setup.kernels), output_(setup.output) {
+    plan_runs(preprocessing);
+    plan_padding(preprocessing);
+  }
+
+  void forward(Context& context) override {
+    const Dataset& data = *context.batch->data;
+    const InputRuns runs{targets_, static_cast<int>(centre_.size()), centre_.data(), scale_.data()};
+    float* sample = output_.value.start(context);
+    for (int64_t index = context.samples.begin; index < context.samples.end; ++index) {
+      prefetch(*context.batch, index + kPrefetchSamples);
+      const void* stored = data.sample(context.batch->rows[index]);
+      if (data.element == Element::kByte) {
+        kernels_.read_bytes(runs, static_cast<const uint8_t*>(stored), sample);
+      } else {
+        kernels_.read_floats(runs, static_cast<const float*>(stored), sample);
+      }
+      for (const int32_t pixel : padding_) std::copy(blank_.begin(), blank_.end(), sample + pixel);
+      sample += output_.value.sample_size;
+    }
+  }
+
+ private:
+  static void prefetch(const Batch& batch, size_t index) {
+    if (index >= batch.rows.size()) return;
+    const auto* stored = static_cast<const char*>(batch.data->sample(batch.rows[index]));
+    const int64_t bytes = std::min(batch.data->sample_bytes(), kPrefetchBytes);
+    for (int64_t byte = 0; byte < bytes; byte += 64) __builtin_prefetch(stored + byte);
+  }
+
+  /// A run is a pixel, a row or the whole sample: as much as is contiguous in the layout.
+  void plan_runs(const Preprocessing& preprocessing) {
+    const Shape& shape = preprocessing.shape;
+    const Layout& layout = output_.layout;
+    int64_t pixels = layout.pitch == shape.channels ? shape.width : 1;
+    if (layout.row_pitch() == pixels * shape.channels && shape.size() <= kMaxRun) {
+      pixels = shape.pixels();
+    }
+    for (int64_t pixel = 0; pixel < shape.pixels(); pixel += pixels) {
+      targets_.push_back(layout.offset(pixel / shape.width + preprocessing.pad,
+                                       pixel % shape.width + preprocessing.pad));
+    }
+    const double divisor = preprocessing.divisor;
+    for (int64_t value = 0; value < pixels * shape.channels; ++value) {
+      const int64_t channel = value % shape.channels;
+      centre_.push_back(static_cast<float>(preprocessing.mean[channel] * divisor));
+      scale_.push_back(static_cast<float>(1 / (preprocessing.deviation[channel] * divisor)));
+    }
+  }
+
+  void plan_padding(const Preprocessing& preprocessing) {
+    const Shape& padded = output_.layout.shape;
+    const int pad = preprocessing.pad;
+    for (int row = 0; row < padded.height; ++row) {
+      for (int column = 0; column < padded.width; ++column) {
+        if (std::min({row, column, padded.height - 1 - row, padded.width - 1 - column}) < pad) {
+          padding_.push_back(output_.layout.offset(row, column));
+        }
+      }
+    }
+    for (int channel = 0; channel < padded.channels; ++channel) {
+      blank_.push_back(-centre_[channel] * scale_[channel]);
+    }
+  }
+
+  const Kernels& kernels_;
+  const Port& output_;
+  std::vector<int32_t> targets_;
+  std::vector<float> centre_;
+  std::vector<float> scale_;
+  /// The pixels of `data.pad`, and what a stored pixel of zeros becomes.
+  std::vector<int32_t> padding_;
+  std::vector<float> blank_;
+};
+
+}  // namespace
+
+std::unique_ptr<Op> make_input(const OpSetup& setup, const Preprocessing& preprocessing) {
+  return std::make_unique<ReadInput>(setup, preprocessing);
+}
+
+}  // namespace paceline::cpu

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/team.h"
+#include "cpu/kernels/kernels.h"
+#include "cpu/layout.h"
+#include "cpu/storage.h"
+#include "data/preprocessing.h"
+#include "graph/graph.h"
+#include "learner/learner.h"
+
+namespace paceline::cpu {
+
+/// One thread's view of a step. Ops hold only offsets, so a plan can be made without its memory.
+struct alignas(64) Context {
+  int thread = 0;
+  int threads = 1;
+
+  float* weights = nullptr;
+  float* derived_weights = nullptr;
+  /// The learner's gradients, and this thread's own sums of them.
+  float* gradients = nullptr;
+  float* own_gradients = nullptr;
+  float* batch_arrays = nullptr;
+  float* own_arrays = nullptr;
+  /// This thread's, until the op returns.
+  float* scratch = nullptr;
+
+  const Batch* batch = nullptr;
+  /// The part of the batch in hand: a tile, or all of it in a phase not split by samples.
+  Range samples;
+  /// If set, ops that own their gradient update their weights with it in place of storing it.
+  const Update* update = nullptr;
+  Reducer* reducer = nullptr;
+  /// Where inference writes.
+  float* logits = nullptr;
+
+  Tally tally;
+  /// Of the products really computed.
+  int64_t multiply_adds = 0;
+};
+
+/// Where one of a node's arrays lies.
+struct Place {
+  int64_t offset = 0;
+  int64_t sample_size = 0;
+  bool whole_batch = false;
+
+  /// Of the first sample in hand.
+  float* start(const Context& context) const {
+    return whole_batch ? context.batch_arrays + offset + context.samples.begin * sample_size
+                       : context.own_arrays + offset;
+  }
+};
+
+/// A node's output, as it and its consumers see it.
+struct Port {
+  Layout layout;
+  /// For a whole tile.
+  std::vector<int32_t> pixel_offsets;
+  bool needs_gradient = false;
+  Place value;
+  Place gradient;
+  Place winners;
+
+  Area area(const Context& context) const {
+    return {static_cast<int>(context.samples.size() * layout.shape.pixels()),
+            layout.shape.channels};
+  }
+  Pixels values(const Context& context) const {
+    return {value.start(context), pixel_offsets.data()};
+  }
+  Pixels gradients(const Context& context) const {
+    return {gradient.start(context), pixel_offsets.data()};
+  }
+};
+
+/// A port as one consumer reads it.
+struct Input {
+  const Port* port = nullptr;
+  bool adds_gradient = false;
+
+  const Port* operator->() const { return port; }
+  Sink sink(const Context& context) const { return {port->gradients(context), adds_gradient}; }
+
+  /// For ops that can only add to the gradient. `samples` count from the first in hand.
+  void prepare_to_add(const Context& context, Range samples) const {
+    if (adds_gradient) return;
+    const int64_t pitch = port->gradient.sample_size;
+    std::fill_n(port->gradient.start(context) + samples.begin * pitch, samples.size() * pitch, 0);
+  }
+};
+
+/// What the ops of a plan ask for while they are made.
+struct Needs {
+  /// Floats for each thread.
+  int64_t scratch = 0;
+  /// Floats worked out from the weights by Op::derive.
+  int64_t derived = 0;
+
+  void ask_scratch(int64_t floats) { scratch = std::max(scratch, round_up(floats, kLine)); }
+  /// Returns their offset.
+  int64_t ask_derived(int64_t floats) {
+    const int64_t offset = derived;
+    derived += round_up(floats, kLine);
+    return offset;
+  }
+};
+
+/// All that an op is made from. What it refers to outlives the op.
+struct OpSetup {
+  const Node& node;
+  std::vector<Input> inputs;
+  const Port& output;
+  const Storage& storage;
+  const Kernels& kernels;
+  Mode mode;
+  int tile;
+  int threads;
+  Needs& needs;
+
+  /// The offset in the flat arrays of the node's tensor number `index`.
+  int64_t tensor(size_t index) const {
+    return static_cast<int64_t>(storage.slots[node.parameters[index]].offset);
+  }
+  const FilterStorage& filter_storage() const {
+    return storage.filters[node.parameters.front()].value();
+  }
+};
+
+/// One node's work; see Pass. Several threads call it at once, each with its own Context.
+class Op {
+ public:
+  virtual ~Op() = default;
+
+  /// Does this thread's share of preparing derived weights, before the first phase.
+  virtual void derive(Context& /*context*/) {}
+
+  virtual void gather(Context& /*context*/) {}
+  virtual void merge(Context& /*context*/) {}
+  virtual void forward(Context& context) = 0;
+  virtual void gather_backward(Context& /*context*/) {}
+  virtual void merge_backward(Context& /*context*/) {}
+  virtual void backward(Context& /*context*/) {}
+
+  /// How this pass is done, where that is worth showing in a plan.
+  virtual std::string method(bool /*backward*/) const { return ""; }
+};
+
+std::unique_ptr<Op> make_input(const OpSetup& setup, const Preprocessing& preprocessing);
+std::unique_ptr<Op> make_conv(const OpSetup& setup);
+std::unique_ptr<Op> make_wide_dense(const OpSetup& setup);
+std::unique_ptr<Op> make_pool(const OpSetup& setup);
+std::unique_ptr<Op> make_batch_norm(const OpSetup& setup);
+/// For kActivate and kAdd.
+std::unique_ptr<Op> make_activate(const OpSetup& setup);
+std::unique_ptr<Op> make_dropout(const OpSetup& setup, int64_t seed);
+std::unique_ptr<Op> make_flatten(const OpSetup& setup);
+std::unique_ptr<Op> make_output(const OpSetup& setup, double label_smoothing);
+
+}  // namespace paceline::cpu

@@ -1,0 +1,156 @@
+#include "cpu/plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/memory_plan.h"
+
+namespace paceline::cpu {
+namespace {
+
+/// A tile's values should fit in this many floats, half of a small L2 cache.
+constexpr int64_t kTileFloats = 64 << 10;
+
+/// Inference takes this many samples a step for each thread, within a bound on memory.
+constexpr int64_t kInferenceSamples = 128;
+constexpr int64_t kInferenceFloats = 16 << 20;
+
+int64_t floats_per_sample(const std::vector<Port>& ports) {
+  int64_t floats = 0;
+  for (const Port& port : ports) floats += port.layout.sample_pitch();
+  return floats;
+}
+
+}  // namespace
+
+Model::Model(Network network_, Preprocessing preprocessing_, const Options& options_,
+             const Kernels& kernels_)
+    : network(std::move(network_)),
+      preprocessing(std::move(preprocessing_)),
+      options(options_),
+      kernels(kernels_),
+      storage(network, kernels, options.tuning) {}
+
+Plan::Plan(const Model& model, Mode mode)
+    : model_(model), mode_(mode), graph_(build_graph(model.network, mode)) {
+  std::vector<bool> by_columns;
+  for (const Layout& layout : plan_layouts(graph_, model.kernels.lanes)) {
+    const Node& node = graph_[ports_.size()];
+    ports_.push_back({.layout = layout, .needs_gradient = node.needs_gradient});
+    by_columns.push_back(is_wide(node));
+  }
+  phases_ = plan_phases(graph_, mode, by_columns);
+
+  batch_size_ = model.options.batch_size;
+  if (mode == Mode::kInference) {
+    batch_size_ = static_cast<int>(std::clamp<int64_t>(kInferenceFloats / floats_per_sample(ports_),
+                                                       model.options.threads,
+                                                       kInferenceSamples * model.options.threads));
+  } else {
+    own_gradients_size_ = model.storage.summed_size;
+  }
+  threads_ = choose_threads();
+  tile_ = choose_tile();
+
+  place_arrays();
+  for (Port& port : ports_) port.pixel_offsets = port.layout.pixel_offsets(tile_);
+  for (size_t node = 0; node < graph_.size(); ++node) {
+    ops_.push_back(make_op(static_cast<int>(node)));
+  }
+}
+
+std::string Plan::name_of(const Task& task) const {
+  constexpr std::array kPassNames{"statistics",          "merge",          "forward",
+                                  "backward statistics", "backward merge", "backward"};
+  std::string name =
+      std::string(kPassNames[static_cast<int>(task.pass)]) + " " + graph_[task.node].name;
+  const std::string method = op(task.node).method(task.pass == Pass::kBackward);
+  return method.empty() ? name : name + " (" + method + ")";
+}
+
+bool Plan::is_wide(const Node& node) const {
+  return node.kind == NodeKind::kConv &&
+         model_.storage.filters[node.parameters.front()]->method == Method::kWide;
+}
+
+int Plan::choose_threads() const {
+  // Roughly: moving a value costs what ten multiply-adds do, and training triples everything.
+  const double per_sample = static_cast<double>(model_.network.multiply_adds()) +
+                            10 * static_cast<double>(floats_per_sample(ports_));
+  const double work = per_sample * batch_size_ * (mode_ == Mode::kTraining ? 3 : 1);
+  const bool any_wide =
+      std::any_of(graph_.begin(), graph_.end(), [&](const Node& node) { return is_wide(node); });
+  const int most =
+      any_wide ? model_.options.threads : std::min(model_.options.threads, batch_size_);
+  const double useful = work / static_cast<double>(model_.options.tuning.work_per_thread);
+  return static_cast<int>(std::clamp<double>(useful, 1, most));
+}
+
+/// As many samples as fit the cache. Where the weights do not fit anyway, as many as make reading
+/// them, once for each tile, a small part of the traffic.
+int Plan::choose_tile() const {
+  const int64_t budget = std::clamp(2 * model_.storage.summed_size, kTileFloats, 64 * kTileFloats);
+  const int64_t most =
+      std::min<int64_t>(model_.options.tuning.max_tile, divide_up(batch_size_, threads_));
+  return static_cast<int>(std::clamp<int64_t>(budget / floats_per_sample(ports_), 1, most));
+}
+
+void Plan::place_arrays() {
+  const MemoryPlan memory = plan_memory(graph_, phases_, [&](int node, Array array) -> Footprint {
+    const Layout& layout = ports_[node].layout;
+    if (array == Array::kWinners) return {layout.shape.pixels() * layout.pitch / 4};
+    // Nothing writes a value's border, nor the input's padding lanes.
+    const bool keeps_zeros = array == Array::kValue && (node == 0 || layout.has_border());
+    return {layout.sample_pitch(), keeps_zeros ? node + 1 : 0};
+  });
+
+  std::vector<Place> places;
+  for (const Region& region : memory.regions) {
+    int64_t& used = region.whole_batch ? batch_arrays_size_ : own_arrays_size_;
+    places.push_back({used, region.footprint.sample_size, region.whole_batch});
+    // With a line to spare, as a kernel may read the rest of a vector past a tight input.
+    used += odd_lines(region.footprint.sample_size * (region.whole_batch ? batch_size_ : tile_) +
+                      kLine);
+  }
+  for (int node = 0; node < std::ssize(graph_); ++node) {
+    const auto place_of = [&](Array array) {
+      const int region = memory.region_of(node, array);
+      return region < 0 ? Place{} : places[region];
+    };
+    ports_[node].value = place_of(Array::kValue);
+    ports_[node].gradient = place_of(Array::kGradient);
+    ports_[node].winners = place_of(Array::kWinners);
+  }
+}
+
+std::unique_ptr<Op> Plan::make_op(int index) {
+  const Node& node = graph_[index];
+  OpSetup setup{node,  {},    ports_[index], model_.storage, model_.kernels,
+                mode_, tile_, threads_,      needs_};
+  for (const Edge& edge : node.inputs) {
+    setup.inputs.push_back({&ports_[edge.node], edge.adds_gradient});
+  }
+  switch (node.kind) {
+    case NodeKind::kInput:
+      return make_input(setup, model_.preprocessing);
+    case NodeKind::kConv:
+      return is_wide(node) ? make_wide_dense(setup) : make_conv(setup);
+    case NodeKind::kMaxPool:
+    case NodeKind::kAvgPool:
+      return make_pool(setup);
+    case NodeKind::kBatchNorm:
+      return make_batch_norm(setup);
+    case NodeKind::kAdd:
+    case NodeKind::kActivate:
+      return make_activate(setup);
+    case NodeKind::kDropout:
+      return make_dropout(setup, model_.options.seed);
+    case NodeKind::kFlatten:
+      return make_flatten(setup);
+    case NodeKind::kOutput:
+      break;
+  }
+  return make_output(setup, model_.network.model.label_smoothing);
+}
+
+}  // namespace paceline::cpu

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cpu/cpu.h"
+#include "cpu/ops/op.h"
+#include "cpu/storage.h"
+#include "graph/phases.h"
+
+namespace paceline::cpu {
+
+/// What a learner's plans are made from.
+struct Model {
+  Model(Network network_, Preprocessing preprocessing_, const Options& options_,
+        const Kernels& kernels_);
+
+  Network network;
+  Preprocessing preprocessing;
+  Options options;
+  const Kernels& kernels;
+  Storage storage;
+};
+
+/// A whole step of training or inference, decided once: its phases, ops and memory offsets.
+class Plan {
+ public:
+  /// `model` must outlive the plan.
+  Plan(const Model& model, Mode mode);
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+
+  const Model& model() const { return model_; }
+  const Graph& graph() const { return graph_; }
+  const std::vector<Phase>& phases() const { return phases_; }
+  Op& op(int node) const { return *ops_[node]; }
+
+  /// The most samples in a step.
+  int batch_size() const { return batch_size_; }
+  int threads() const { return threads_; }
+  int tile() const { return tile_; }
+
+  /// Sizes in floats: of what threads share, and of what each has for itself.
+  int64_t derived_size() const { return needs_.derived; }
+  int64_t batch_arrays_size() const { return batch_arrays_size_; }
+  int64_t own_gradients_size() const { return own_gradients_size_; }
+  int64_t own_arrays_size() const { return own_arrays_size_; }
+  int64_t own_size() const { return own_gradients_size_ + own_arrays_size_ + needs_.scratch; }
+  int64_t size() const { return derived_size() + batch_arrays_size_ + threads_ * own_size(); }
+
+  std::string name_of(const Task& task) const;
+
+ private:
+  bool is_wide(const Node& node) const;
+  int choose_threads() const;
+  int choose_tile() const;
+  void place_arrays();
+  std::unique_ptr<Op> make_op(int index);
+
+  const Model& model_;
+  Mode mode_;
+  Graph graph_;
+  std::vector<Port> ports_;
+  std::vector<Phase> phases_;
+  std::vector<std::unique_ptr<Op>> ops_;
+  int batch_size_ = 0;
+  int threads_ = 1;
+  int tile_ = 1;
+  Needs needs_;
+  int64_t batch_arrays_size_ = 0;
+  int64_t own_gradients_size_ = 0;
+  int64_t own_arrays_size_ = 0;
+};
+
+}  // namespace paceline::cpu

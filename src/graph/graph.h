@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/shape.h"
+#include "graph/network.h"
+
+namespace paceline {
+
+enum class Mode { kTraining, kInference };
+
+enum class NodeKind {
+  kInput,
+  /// A conv, or a dense layer seen as a conv whose window is its whole input.
+  kConv,
+  kMaxPool,
+  kAvgPool,
+  kBatchNorm,
+  kAdd,
+  kActivate,
+  kDropout,
+  kFlatten,
+  /// The loss in training, the logits in inference.
+  kOutput,
+};
+
+enum class Activation { kNone, kRelu, kTanh, kSigmoid, kGelu };
+
+struct Edge {
+  int node = 0;
+  /// The backward pass has already written this input's gradient for another consumer.
+  bool adds_gradient = false;
+};
+
+/// One fused op, with one output.
+struct Node {
+  NodeKind kind = NodeKind::kInput;
+  /// The first layer's index and the layers fused: "0 conv+relu+max_pool".
+  std::string name;
+  std::vector<Edge> inputs;
+  Shape shape;
+  /// The first layer, which has the op's own settings.
+  Layer layer;
+  Window window;
+  std::vector<int> parameters;
+  /// A max pool after a conv, whose windows lie side by side. 1x1 if there is none.
+  Extent pool{1, 1};
+  /// Comes last: those that are fused never decrease, so they commute with a max pool.
+  Activation activation = Activation::kNone;
+  /// A dropout's number in DropoutMask.
+  int stream = 0;
+  /// Whether any trainable tensor lies at or before this node.
+  bool needs_gradient = false;
+
+  int pool_size() const { return pool.height * pool.width; }
+};
+
+/// Nodes in the order of the forward pass, from the input to the output.
+using Graph = std::vector<Node>;
+
+/// Turns layers into fused ops. Inference leaves out dropout.
+Graph build_graph(const Network& network, Mode mode);
+
+}  // namespace paceline
