@@ -1,0 +1,428 @@
+#include "recipe/recipe.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "support/input_error.h"
+#include "support/property.h"
+#include "support/scratch_folder.h"
+
+namespace paceline::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+// Two lines long.
+constexpr const char* kModel = "[model]\nlayers = [{ type = \"dense\", units = 10 }]\n";
+
+Settings parse(const std::string& after_model, const Overrides& overrides = {}) {
+  return parse_recipe(kModel + after_model, "net.toml", overrides);
+}
+
+std::string error_of(const std::string& after_model, const Overrides& overrides = {}) {
+  return input_error_of([&] { parse(after_model, overrides); });
+}
+
+Layer parse_layer(const std::string& keys) {
+  return parse_model("layers = [\n{ " + keys + " }]", "net.toml").layers.at(0);
+}
+
+std::string repeated(const std::string& text, int times) {
+  std::string result;
+  for (int i = 0; i < times; ++i) result += text;
+  return result;
+}
+
+void forget_origins(std::vector<Layer>& layers) {
+  for (Layer& layer : layers) {
+    layer.origin.clear();
+    forget_origins(layer.layers);
+    forget_origins(layer.shortcut);
+  }
+}
+
+Settings without_origins(Settings settings) {
+  forget_origins(settings.model.layers);
+  return settings;
+}
+
+bool survives_printing(const Settings& settings) {
+  Settings with_model = settings;
+  with_model.model = parse_model(print_model(settings.model), "model");
+  const Settings reread = parse_recipe(print_recipe(settings), "printed");
+  return without_origins(reread) == without_origins(settings) &&
+         without_origins(with_model) == without_origins(settings);
+}
+
+TEST(Recipe, ReadsEachKeyIntoItsOwnMember) {
+  const Settings read = parse_recipe(R"(seed = 7
+precision = "fp32"
+data = { source = "d", validation = 0.25, split_seed = 3, normalize = "none", sampler = "balanced", pad = 2 }
+train = { epochs = 4, steps = 5, batch_size = 6 }
+optimizer = { type = "adamw", learning_rate = 2, weight_decay = 0.5, betas = [0, 0.75], eps = 0.125 }
+schedule = { type = "cosine", warmup = 0.375 }
+[model]
+loss = "cross_entropy"
+label_smoothing = 0.1
+init = "he_normal"
+layers = [
+  { type = "conv", filters = 8, kernel = [3, 5], stride = 2, padding = [1, 0], bias = false },
+  { type = "residual", layers = [{ type = "batch_norm", eps = 0.5, momentum = 0.25 }], shortcut = [
+    { type = "dropout", rate = 0.75 }] },
+  { type = "avg_pool", size = 3, stride = 2, padding = 1, ceil_mode = true },
+])",
+                                     "r");
+  const std::vector<Layer> layers{
+      {.type = LayerType::kConv,
+       .origin = "r:12",
+       .outputs = 8,
+       .bias = false,
+       .window = {3, 5},
+       .stride = {2, 2},
+       .padding = {1, 0}},
+      {.type = LayerType::kResidual,
+       .origin = "r:13",
+       .layers = {{.type = LayerType::kBatchNorm, .origin = "r:13", .eps = 0.5, .momentum = 0.25}},
+       .shortcut = {{.type = LayerType::kDropout, .origin = "r:14", .rate = 0.75}}},
+      {.type = LayerType::kAvgPool,
+       .origin = "r:15",
+       .window = {3, 3},
+       .stride = {2, 2},
+       .padding = {1, 1},
+       .ceil_mode = true}};
+  EXPECT_EQ(read.seed, 7);
+  EXPECT_EQ(read.data, (DataSettings{"d", 0.25, 3, Normalize::kNone, SamplerType::kBalanced, 2}));
+  EXPECT_EQ(read.model, (ModelSettings{Loss::kCrossEntropy, 0.1, Initialiser::kHeNormal, layers}));
+  EXPECT_EQ(read.train, (TrainSettings{4, 5, 6}));
+  EXPECT_EQ(read.optimizer, (OptimizerSettings{.type = OptimizerType::kAdamW,
+                                               .learning_rate = 2,
+                                               .weight_decay = 0.5,
+                                               .betas = {0, 0.75},
+                                               .eps = 0.125}));
+  EXPECT_EQ(read.schedule, (ScheduleSettings{ScheduleType::kCosine, 0.375}));
+}
+
+TEST(Recipe, NamesMatchTheirEnumerators) {
+  using enum LayerType;
+  const std::pair<LayerType, const char*> types[] = {{kConv, "conv"},
+                                                     {kDense, "dense"},
+                                                     {kMaxPool, "max_pool"},
+                                                     {kAvgPool, "avg_pool"},
+                                                     {kGlobalAvgPool, "global_avg_pool"},
+                                                     {kBatchNorm, "batch_norm"},
+                                                     {kResidual, "residual"},
+                                                     {kRelu, "relu"},
+                                                     {kTanh, "tanh"},
+                                                     {kSigmoid, "sigmoid"},
+                                                     {kGelu, "gelu"},
+                                                     {kDropout, "dropout"},
+                                                     {kFlatten, "flatten"}};
+  for (const auto& [type, name] : types) EXPECT_EQ(name_of(type), name);
+}
+
+TEST(Recipe, DefaultsArePyTorchs) {
+  using enum OptimizerType;
+  const auto optimizer = [](const std::string& type) {
+    return parse("", {"optimizer.type=" + type}).optimizer;
+  };
+  EXPECT_EQ(optimizer("sgd"),
+            (OptimizerSettings{.type = kSgd, .learning_rate = 1e-3, .momentum = 0}));
+  EXPECT_EQ(optimizer("adam"),
+            (OptimizerSettings{.type = kAdam, .betas = {0.9, 0.999}, .eps = 1e-8}));
+  EXPECT_EQ(optimizer("adamw"), (OptimizerSettings{.type = kAdamW, .weight_decay = 0.01}));
+  EXPECT_EQ(optimizer("adagrad"),
+            (OptimizerSettings{.type = kAdagrad, .learning_rate = 0.01, .eps = 1e-10}));
+  EXPECT_EQ(optimizer("adadelta"),
+            (OptimizerSettings{.type = kAdadelta, .learning_rate = 1, .rho = 0.9, .eps = 1e-6}));
+  EXPECT_EQ(parse("[optimizer]\ntype = 'adamw'\nweight_decay = 0").optimizer.weight_decay, 0);
+  EXPECT_EQ(parse_layer("type = 'max_pool', size = [2, 3]").stride, (Extent{2, 3}));
+  EXPECT_EQ(parse_layer("type = 'conv', filters = 1, kernel = 3").stride, (Extent{1, 1}));
+  EXPECT_TRUE(parse_layer("type = 'conv', filters = 1, kernel = 3, padding = 'same'").same_padding);
+}
+
+TEST(Recipe, ValidationIsNoneACountAFractionOrAPath) {
+  using Portion = decltype(DataSettings::validation);
+  const std::pair<std::string, Portion> cases[] = {{"none", {}},      {"0", {}},
+                                                   {"1", int64_t{1}}, {"0.1", 0.1},
+                                                   {".1", 0.1},       {"held/out", "held/out"}};
+  for (const auto& [text, expected] : cases) {
+    EXPECT_EQ(parse("", {"data.validation=" + text}).data.validation, expected) << text;
+  }
+  for (const std::string text : {"-1", "1.0", "nan", "true", "[1]"}) {
+    EXPECT_THAT(error_of("", {"data.validation=" + text}), HasSubstr("must be a count")) << text;
+  }
+}
+
+TEST(Recipe, ByteOrderMarkAndCrlfChangeNothing) {
+  EXPECT_EQ(parse_recipe("\xEF\xBB\xBF[model]\r\nlayers = [{ type = 'dense', units = 10 }]\r\n",
+                         "net.toml"),
+            parse(""));
+}
+
+TEST(RecipeErrors, NameThePlaceAndTheCause) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"[train]\nepoch = 3", "net.toml:4: unknown key train.epoch; did you mean train.epochs?"},
+      {"[optimizer]\nlr = 3", "did you mean optimizer.learning_rate?"},
+      {"[train]\nlearning_rate = 3", "did you mean optimizer.learning_rate?"},
+      {"seed = 1", "net.toml:3: unknown key model.seed; did you mean seed at the top"},
+      {"[optimiser]", "net.toml:3: unknown key optimiser; did you mean optimizer?"},
+      {"[optimizer]\ntype = 'Adam'", "not \"Adam\"; did you mean \"adam\"?"},
+      {"[optimizer]\ntype = 'adam'\nmomentum = 0.9",
+       "net.toml:5: optimizer.momentum does not apply to type \"adam\""},
+      {"[optimizer]\nbetas = [0.9, 0.9]", "optimizer.betas does not apply to type \"sgd\""},
+      {"[optimizer]\ntype = 'adam'\nbetas = [0.9, 1]", "below 1, not [0.9, 1]"},
+      {"[optimizer]\nnesterov = true", "net.toml:4: optimizer.nesterov needs a momentum"},
+      {"[optimizer]\nlearning_rate = nan",
+       "learning_rate must be a number from 0 to 1e+30, not nan"},
+      {"[optimizer]\nlearning_rate = inf", "not inf"},
+      {"[optimizer]\nlearning_rate = -0.1", "not -0.1"},
+      {"[train]\nepochs = 2.0", "train.epochs must be an integer from 1 to 1000000000, not 2.0"},
+      {"[train]\nepochs = '2'", "not \"2\""},
+      {"[train]\nbatch_size = 4294967297", "not 4294967297"},
+      {"[[train]]", "train must be a table"},
+      {"[train]\nepochs = ", "net.toml:4: not valid TOML"},
+      {"\"\\u001B[2J\" = 1", "unknown key model.\\u001B[2J;"},
+  };
+  for (const auto& [text, message] : cases) EXPECT_THAT(error_of(text), HasSubstr(message));
+  EXPECT_THAT(error_of("", {"precision=bf16"}), HasSubstr("precision must be fp32"));
+  EXPECT_THAT(input_error_of([] { parse_recipe("", "r"); }),
+              HasSubstr("r: model.layers is missing"));
+  EXPECT_THAT(error_of("", {"model.layers=[]"}), HasSubstr("at least one layer"));
+}
+
+TEST(RecipeErrors, NameTheLayer) {
+  const std::pair<std::string, const char*> cases[] = {
+      {"type = 'maxpool', size = 2", "did you mean \"max_pool\"?"},
+      {"units = 3", "model.layers.0.type is missing"},
+      {"units = 3, typ = 'dense'", "did you mean model.layers.0.type?"},
+      {"type = 'conv', filters = 3", "model.layers.0.kernel is missing"},
+      {"type = 'conv', filters = 3, kernel_size = 3", "did you mean model.layers.0.kernel?"},
+      {"type = 'dense', filters = 3", "apply to type \"dense\", whose keys are type, units, bias"},
+      {"type = 'conv', filters = 3, kernel = [3, 0]", "not [3, 0]"},
+      {"type = 'conv', filters = 3, kernel = 3, stride = 2, padding = 'same'", "needs stride 1"},
+      {"type = 'max_pool', size = 3, padding = [0, 2]", "at most half its size"},
+      {"type = 'max_pool', size = 3, padding = 'same'", "not \"same\""},
+      {"type = 'dropout', rate = 1.5", "from 0 to 1, not 1.5"},
+      {"type = 'residual', layers = ['relu']", "model.layers.0.layers.0 must be a table"},
+  };
+  for (const auto& item : cases) {
+    EXPECT_THAT(input_error_of([&] { parse_layer(item.first); }),
+                AllOf(HasSubstr("net.toml:2: "), HasSubstr(item.second)));
+  }
+}
+
+TEST(RecipeErrors, StateTheLimits) {
+  const auto nested = [](int depth) {
+    return "model.layers=" + repeated("[{type='residual',layers=", depth) + "[]" +
+           repeated("}]", depth);
+  };
+  const auto relus = [](int count) {
+    return "model.layers=[" + repeated("{type='relu'},", count) + "]";
+  };
+  EXPECT_NO_THROW(parse("", {nested(16)}));
+  EXPECT_THAT(error_of("", {nested(17)}), HasSubstr("at most 16 deep"));
+  EXPECT_EQ(parse("", {relus(2000)}).model.layers.size(), 2000);
+  EXPECT_THAT(error_of("", {relus(2001)}), HasSubstr("at most 2000 layers"));
+  EXPECT_THAT(error_of(std::string(1'000'000, '#')), HasSubstr("1.0 MB"));
+  EXPECT_THAT(error_of(repeated("a.", 400'000) + "a = 1"), HasSubstr("10000"));
+  EXPECT_THAT(error_of(repeated("a.", 9'000) + "a = 1"), HasSubstr("more than 100 deep"));
+  EXPECT_THAT(error_of("a = " + repeated("[", 100'000)), HasSubstr("not valid TOML"));
+}
+
+TEST(Overrides, TakeTomlValuesAndBareWords) {
+  const Settings read =
+      parse("[train]\nepochs = 2",
+            {"train.epochs=3", "train.epochs = 4", "optimizer.type=adam",
+             "optimizer.betas=[0.5, 0.25]", "optimizer.betas.1=.75", "schedule={type='linear'}"});
+  EXPECT_EQ(read.train.epochs, 4);
+  EXPECT_EQ(read.optimizer.betas, (std::array{0.5, 0.75}));
+  EXPECT_EQ(read.schedule.type, ScheduleType::kLinear);
+  for (const std::string name :
+       {"a b/c=d", "2024", "2024-01-05", "1#2", "true", "c:\\x", "é", "1\nx=2"}) {
+    EXPECT_EQ(parse("", {"data.source=" + name}).data.source, name);
+  }
+  EXPECT_EQ(parse("", {"data.source=\"[x]\""}).data.source, "[x]");
+}
+
+TEST(Overrides, ReachIntoLayers) {
+  for (const std::string assignment : {"model.layers.0.units=8", "model.layers[0].units=8"}) {
+    const Layer layer = parse("", {assignment}).model.layers.at(0);
+    EXPECT_EQ(layer.outputs, 8);
+    EXPECT_EQ(layer.origin, "net.toml:2, --set " + assignment);
+  }
+}
+
+TEST(Overrides, ErrorsQuoteTheOverride) {
+  const std::pair<std::string, const char*> cases[] = {
+      {"train.epochs", "expected KEY=VALUE"},
+      {"train..epochs=1", "expected KEY=VALUE"},
+      {"train.epoch=1", "did you mean train.epochs?"},
+      {"epochs=1", "did you mean train.epochs?"},
+      {"train.epochs=many", "not \"many\""},
+      {"train.epochs=", "must be an integer"},
+      {"model.layers.1.units=1", "has 1 items, numbered from 0, and no item 1"},
+      {"model.layers.0.units.x=1", "units is 10, which has no part x"},
+      {"optimizer.betas=[0.9,", "not valid TOML"},
+      {"data.source=\xFF", "utf-8"}};
+  for (const auto& [assignment, message] : cases) {
+    EXPECT_THAT(error_of("", {assignment}),
+                AllOf(HasSubstr("--set " + assignment), HasSubstr(message)));
+  }
+}
+
+TEST(Overrides, EpochsReplaceTheFilesSteps) {
+  const std::string recipe = "[train]\nepochs = 2\nsteps = 5";
+  EXPECT_EQ(parse(recipe).train.steps, 5);
+  EXPECT_EQ(parse(recipe, {"train.epochs=3"}).train, (TrainSettings{.epochs = 3}));
+  EXPECT_EQ(parse(recipe, {"train.steps=7", "train.epochs=3"}).train.steps, 7);
+}
+
+TEST(Overrides, ANewTypeDropsTheFilesForeignKeysAloud) {
+  const std::string recipe = "[optimizer]\nlearning_rate = 0.5\nmomentum = 0.9";
+  ::testing::internal::CaptureStderr();
+  const Settings read = parse(recipe, {"optimizer.type=adam"});
+  EXPECT_THAT(
+      ::testing::internal::GetCapturedStderr(),
+      HasSubstr("net.toml:5: optimizer.momentum does not apply to type \"adam\" and is dropped"));
+  EXPECT_EQ(read.optimizer,
+            (OptimizerSettings{.type = OptimizerType::kAdam, .learning_rate = 0.5}));
+  EXPECT_THAT(error_of(recipe, {"optimizer.type=adam", "optimizer.momentum=0.5"}),
+              HasSubstr("--set optimizer.momentum=0.5: optimizer.momentum does not apply"));
+}
+
+TEST(Loading, PrefersAFileButNeverAFolderToABuiltIn) {
+  const ScratchFolder folder;
+  folder.write("mnist/x", "");
+  folder.write("demo", kModel);
+  const fs::path before = fs::current_path();
+  fs::current_path(folder.path());
+  const Recipe builtin = load_recipe("mnist", {"seed=3"});
+  const Recipe file = load_recipe("demo");
+  fs::current_path(before);
+  EXPECT_EQ(builtin.name, "mnist");
+  EXPECT_EQ(builtin.settings.data.source, "mnist");
+  EXPECT_EQ(builtin.settings.seed, 3);
+  EXPECT_EQ(file.settings.model.layers.size(), 1);
+  EXPECT_EQ(load_recipe(folder.write("my.net.toml", kModel)).name, "my.net");
+  EXPECT_THAT(input_error_of([&] { load_recipe(folder / "mnist"); }), HasSubstr("is a folder"));
+  EXPECT_THAT(input_error_of([&] { load_recipe(folder / "none"); }),
+              AllOf(HasSubstr("built-in recipes are "), HasSubstr("demo")));
+}
+
+TEST(Printing, ShippedRecipesSurviveIt) {
+  std::vector<std::string> recipes = builtin_recipe_names();
+  for (const fs::path& path : fs::directory_iterator(PACELINE_SOURCE_DIR "/bench/nets")) {
+    recipes.push_back(path);
+  }
+  ASSERT_GE(recipes.size(), 10);
+  for (const std::string& name : recipes) {
+    EXPECT_TRUE(survives_printing(load_recipe(name).settings)) << name;
+  }
+}
+
+TEST(Printing, GivesEachLayerALine) {
+  const ModelSettings model =
+      parse_model("layers = [{type='residual', layers=[{type='relu'}]}, {type='dropout'}]", "r");
+  EXPECT_THAT(print_model(model), HasSubstr(R"(layers = [
+  { type = "residual", layers = [
+    { type = "relu" },
+  ], shortcut = [] },
+  { type = "dropout", rate = 0.5 },
+]
+)"));
+  EXPECT_EQ(print_layer(model.layers[0]),
+            R"({ type = "residual", layers = [{ type = "relu" }], shortcut = [] })");
+}
+
+double any_share() {
+  return any_int(1, 999) / 1000.0 / any_int(1, 1 << 30);
+}
+
+Extent any_extent(int least, int most) {
+  return {any_int(least, most), any_int(least, most)};
+}
+
+std::vector<Layer> any_layers(int depth) {
+  using enum LayerType;
+  std::vector<Layer> layers(any_int(depth == 0 ? 1 : 0, 3));
+  for (Layer& layer : layers) {
+    const auto type = layer.type = static_cast<LayerType>(any_int(0, static_cast<int>(kFlatten)));
+    if (type == kConv || type == kDense) {
+      layer.outputs = any_int(1, 1000);
+      layer.bias = any_int(0, 1) == 1;
+    }
+    if (type == kConv || type == kMaxPool || type == kAvgPool) {
+      layer.window = any_extent(2, 4);
+      layer.same_padding = type == kConv && any_int(0, 1) == 1;
+      layer.ceil_mode = type != kConv && any_int(0, 1) == 1;
+      layer.stride = layer.same_padding ? Extent{1, 1} : any_extent(1, 2);
+      layer.padding = layer.same_padding ? Extent{} : any_extent(0, 1);
+    }
+    if (type == kDropout) layer.rate = any_share();
+    if (type == kBatchNorm) layer.eps = any_share();
+    if (type == kResidual && depth < 3) {
+      layer.layers = any_layers(depth + 1);
+      layer.shortcut = any_layers(depth + 1);
+    }
+  }
+  return layers;
+}
+
+TEST(Printing, AnySettingsSurviveIt) {
+  expect_property(200, [] {
+    Settings settings{.seed = int64_t{any_int(0, 1 << 30)} << 32};
+    for (int left = any_int(0, 12); left > 0; --left) {
+      settings.data.source += static_cast<char>(any_int(1, 127));
+    }
+    if (any_int(0, 1) == 1) settings.data.validation = any_share();
+    if (any_int(0, 1) == 1) settings.train.steps = any_int(1, 1000);
+    settings.optimizer.type = static_cast<OptimizerType>(any_int(0, 4));
+    settings.optimizer.learning_rate = any_int(0, 1) == 1 ? any_share() : 1 / any_share();
+    settings.model.layers = any_layers(0);
+    RC_ASSERT(survives_printing(settings));
+  });
+}
+
+TEST(Recipe, DamagedTextIsRefusedOrStillARecipe) {
+  const std::string intact = print_recipe(load_recipe("mnist").settings);
+  const std::vector<std::string> scraps{"",  "[",  "]",    "[[",     "{",      "}",   "=", ",",
+                                        ".", "\"", "'",    "\n",     "\\",     "-",   "9", "e",
+                                        ":", "T",  "\xFF", "\u00A0", "\u3042", "\x1B"};
+  expect_property(2000, [&] {
+    std::string text = intact;
+    for (int left = any_int(1, 3); left > 0; --left) {
+      const int place = any_int(0, static_cast<int>(text.size()));
+      const int length = any_int(0, 3);
+      text.replace(place, length, *rc::gen::elementOf(scraps));
+    }
+    Settings settings;
+    try {
+      settings = parse_recipe(text, "net.toml");
+    } catch (const InputError& error) {
+      RC_ASSERT(std::string(error.what()).starts_with("net.toml"));
+      return;
+    }
+    RC_ASSERT(survives_printing(settings));
+  });
+}
+
+TEST(Reference, ListsEveryKeyWithWhatItTakes) {
+  const std::string page(MappedFile(PACELINE_SOURCE_DIR "/docs/recipes.md").text());
+  for (const KeyHelp& help : recipe_keys()) {
+    const std::string layer_prefix = "model.layers.N.";
+    const std::string key =
+        help.key.substr(help.key.starts_with(layer_prefix) ? layer_prefix.size() : 0);
+    const std::string row = fmt::format("| `{}` | {} |", key, help.accepts);
+    EXPECT_NE(page.find(row), std::string::npos) << "docs/recipes.md lacks " << row;
+  }
+}
+
+}  // namespace
+}  // namespace paceline::testing
