@@ -18,22 +18,22 @@ using ::testing::HasSubstr;
 /// A mock of /proc and /sys.
 class Machine : public ::testing::Test {
  protected:
-  void join(std::string_view memberships) const { root.write("proc/self/cgroup", memberships); }
+  void join(std::string_view memberships) const { root_.write("proc/self/cgroup", memberships); }
   void set(const std::string& file, const std::string& value) const {
-    root.write("sys/fs/cgroup/" + file, value + "\n");
+    root_.write("sys/fs/cgroup/" + file, value + "\n");
   }
-  int cores() const { return usable_cores(root.path()); }
-  double memory() const { return usable_memory(root.path()); }
+  int cores() const { return usable_cores(root_.path()); }
+  double memory() const { return usable_memory(root_.path()); }
 
-  testing::ScratchFolder root;
-  const int all_cores = cores();
-  const double all_memory = memory();
+  testing::ScratchFolder root_;
+  const int all_cores_ = cores();
+  const double all_memory_ = memory();
 };
 
 TEST_F(Machine, CoresFollowTheAffinityMask) {
   cpu_set_t mask;
   ASSERT_EQ(sched_getaffinity(0, sizeof mask, &mask), 0);
-  EXPECT_EQ(all_cores, CPU_COUNT(&mask));
+  EXPECT_EQ(all_cores_, CPU_COUNT(&mask));
   // On a thread of its own, so that the other tests keep their mask.
   std::thread([&] {
     CPU_ZERO(&mask);
@@ -49,11 +49,11 @@ TEST_F(Machine, AVersion2QuotaIsRoundedDownButNotToZero) {
     set("cpu.max", quota);
     return cores();
   };
-  EXPECT_EQ(cores_with("max 100000"), all_cores);
+  EXPECT_EQ(cores_with("max 100000"), all_cores_);
   EXPECT_EQ(cores_with("150000 100000"), 1);
   EXPECT_EQ(cores_with("20000 100000"), 1);
-  EXPECT_EQ(cores_with("100000 50000"), std::min(all_cores, 2));
-  EXPECT_EQ(cores_with("900000000 1000"), all_cores);
+  EXPECT_EQ(cores_with("100000 50000"), std::min(all_cores_, 2));
+  EXPECT_EQ(cores_with("900000000 1000"), all_cores_);
 }
 
 TEST_F(Machine, AVersion1QuotaIsReadFromTheCpuControllerAlone) {
@@ -62,7 +62,7 @@ TEST_F(Machine, AVersion1QuotaIsReadFromTheCpuControllerAlone) {
   set("cpu/other/cpu.cfs_period_us", "100000");
   set("cpu/job/cpu.cfs_quota_us", "-1");
   set("cpu/job/cpu.cfs_period_us", "100000");
-  EXPECT_EQ(cores(), all_cores);
+  EXPECT_EQ(cores(), all_cores_);
   set("cpu/job/cpu.cfs_quota_us", "150000");
   EXPECT_EQ(cores(), 1);
 }
@@ -93,8 +93,8 @@ TEST_F(Machine, UnlimitedAndUnreadableValuesLimitNothing) {
   set("memory/memory.limit_in_bytes", "9223372036854771712");
   set("memory.max", "");
   set("cpu.max", "100000");
-  EXPECT_EQ(cores(), all_cores);
-  EXPECT_EQ(memory(), all_memory);
+  EXPECT_EQ(cores(), all_cores_);
+  EXPECT_EQ(memory(), all_memory_);
 }
 
 TEST(RequireMemory, SaysWhatNeedsHowMuch) {

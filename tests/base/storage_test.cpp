@@ -24,46 +24,46 @@ using ::testing::ThrowsMessage;
 class Files : public ::testing::Test {
  protected:
   std::string refusal_of(const std::string& name) const {
-    return testing::input_error_of([&] { const MappedFile file(folder / name); });
+    return testing::input_error_of([&] { const MappedFile file(folder_ / name); });
   }
 
   std::string content_of(const std::string& name) const {
-    return std::string(MappedFile(folder / name).text());
+    return std::string(MappedFile(folder_ / name).text());
   }
 
   std::vector<std::string> names() const {
     std::vector<std::string> found;
-    for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    for (const auto& entry : std::filesystem::directory_iterator(folder_.path())) {
       found.push_back(entry.path().filename());
     }
     return found;
   }
 
-  testing::ScratchFolder folder;
+  testing::ScratchFolder folder_;
 };
 
 TEST_F(Files, MapsEveryByte) {
-  const MappedFile file(folder.write("bytes", {"a\0\xFF", 3}));
+  const MappedFile file(folder_.write("bytes", {"a\0\xFF", 3}));
   EXPECT_THAT(file.bytes(), ElementsAre('a', 0, 255));
   EXPECT_EQ(file.text(), std::string_view("a\0\xFF", 3));
 }
 
 TEST_F(Files, MapsAnEmptyFile) {
-  EXPECT_TRUE(MappedFile(folder.write("empty", "")).bytes().empty());
+  EXPECT_TRUE(MappedFile(folder_.write("empty", "")).bytes().empty());
 }
 
 TEST_F(Files, NamesWhatCannotBeMappedAndWhy) {
-  std::filesystem::create_directory(folder / "images");
-  ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
+  std::filesystem::create_directory(folder_ / "images");
+  ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), 0600), 0);
   EXPECT_THAT(refusal_of("absent"), HasSubstr("absent: No such file"));
   EXPECT_THAT(refusal_of("images"), HasSubstr("images is a folder"));
   EXPECT_THAT(refusal_of("pipe"), HasSubstr("pipe is not a regular file"));
 }
 
 TEST_F(Files, ReplacesContentWithoutDisturbingAReader) {
-  write_atomically(folder / "model", "the old content");
-  const MappedFile reader(folder / "model");
-  write_atomically(folder / "model", "new");
+  write_atomically(folder_ / "model", "the old content");
+  const MappedFile reader(folder_ / "model");
+  write_atomically(folder_ / "model", "new");
   EXPECT_EQ(content_of("model"), "new");
   EXPECT_EQ(reader.text(), "the old content");
   EXPECT_THAT(names(), ElementsAre("model"));
@@ -72,18 +72,18 @@ TEST_F(Files, ReplacesContentWithoutDisturbingAReader) {
 TEST_F(Files, ConcurrentWritersLeaveOneWholeContent) {
   const std::string first(100'000, 'a');
   const std::string second(50'000, 'b');
-  std::thread other([&] { write_atomically(folder / "model", first); });
-  write_atomically(folder / "model", second);
+  std::thread other([&] { write_atomically(folder_ / "model", first); });
+  write_atomically(folder_ / "model", second);
   other.join();
   EXPECT_TRUE(content_of("model") == first || content_of("model") == second);
   EXPECT_THAT(names(), ElementsAre("model"));
 }
 
 TEST_F(Files, AWriteThatCannotStartOrFinishLeavesNothing) {
-  folder.write("taken/file", "");
-  EXPECT_THAT([&] { write_atomically(folder / "absent/model", "x"); },
+  folder_.write("taken/file", "");
+  EXPECT_THAT([&] { write_atomically(folder_ / "absent/model", "x"); },
               ThrowsMessage<RunError>(HasSubstr("absent/model: No such file")));
-  EXPECT_THAT([&] { write_atomically(folder / "taken", "x"); },
+  EXPECT_THAT([&] { write_atomically(folder_ / "taken", "x"); },
               ThrowsMessage<RunError>(AllOf(HasSubstr("cannot write"), HasSubstr("taken"))));
   EXPECT_THAT(names(), ElementsAre("taken"));
 }
@@ -109,10 +109,10 @@ class FileSizeLimit {
 };
 
 TEST_F(Files, AWriteThatFailsHalfwayKeepsTheOldContent) {
-  folder.write("model", "old");
+  folder_.write("model", "old");
   const auto write_too_much = [&] {
     const FileSizeLimit limit(100);
-    write_atomically(folder / "model", std::string(200, 'x'));
+    write_atomically(folder_ / "model", std::string(200, 'x'));
   };
   EXPECT_THAT(write_too_much, ThrowsMessage<RunError>(HasSubstr("model: File too large")));
   EXPECT_EQ(content_of("model"), "old");

@@ -29,8 +29,8 @@ TEST(ShareOf, CutsIntoNeighbouringPartsOfNearlyOneSize) {
 
 class Teams : public ::testing::TestWithParam<int> {
  protected:
-  const int size = GetParam();
-  Team team{size};
+  const int size_ = GetParam();
+  Team team_{size_};
 };
 
 // Teams larger than the machine wait in another way than those that fit.
@@ -38,29 +38,29 @@ INSTANTIATE_TEST_SUITE_P(Sizes, Teams, ::testing::Values(1, 2, 3, 9),
                          ::testing::PrintToStringParamName());
 
 TEST_P(Teams, EachNumberIsAThreadOfItsOwnAndZeroIsTheCaller) {
-  std::vector<std::thread::id> ids(size);
-  team.run([&](int thread) { ids.at(thread) = std::this_thread::get_id(); });
+  std::vector<std::thread::id> ids(size_);
+  team_.run([&](int thread) { ids.at(thread) = std::this_thread::get_id(); });
   EXPECT_EQ(ids[0], std::this_thread::get_id());
-  EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), size);
+  EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), size_);
 }
 
 TEST_P(Teams, EachJobRunsOnceOnEveryThreadBeforeRunReturns) {
-  std::vector<int> runs(size);
+  std::vector<int> runs(size_);
   for (int job = 1; job <= 100; ++job) {
-    team.run([&](int thread) { ++runs[thread]; });
+    team_.run([&](int thread) { ++runs[thread]; });
     ASSERT_THAT(runs, Each(job));
   }
 }
 
 TEST_P(Teams, ABarrierShowsEveryThreadWhatTheOthersWrote) {
-  std::vector<int> rounds(size);
-  std::vector<int> stale_reads(size);
-  team.run([&](int thread) {
+  std::vector<int> rounds(size_);
+  std::vector<int> stale_reads(size_);
+  team_.run([&](int thread) {
     for (int round = 1; round <= 200; ++round) {
       rounds[thread] = round;
-      team.barrier();
+      team_.barrier();
       for (const int seen : rounds) stale_reads[thread] += seen != round ? 1 : 0;
-      team.barrier();
+      team_.barrier();
     }
   });
   EXPECT_THAT(stale_reads, Each(0));
@@ -69,14 +69,14 @@ TEST_P(Teams, ABarrierShowsEveryThreadWhatTheOthersWrote) {
 TEST_P(Teams, ThreadsThatFellAsleepAreWoken) {
   const auto outwait_polling = [] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); };
   int late_value = 0;
-  std::vector<int> seen(size);
+  std::vector<int> seen(size_);
   outwait_polling();
-  team.run([&](int thread) {
-    if (thread == size - 1) {
+  team_.run([&](int thread) {
+    if (thread == size_ - 1) {
       outwait_polling();
       late_value = 7;
     }
-    team.barrier();
+    team_.barrier();
     seen[thread] = late_value;
   });
   EXPECT_THAT(seen, Each(7));
@@ -94,8 +94,8 @@ int flushed_denormals() {
 
 TEST_P(Teams, FlushesDenormalsOnEveryThreadAndRestoresTheCaller) {
   for (int job = 0; job < 2; ++job) {
-    std::vector<int> flushed(size);
-    team.run([&](int thread) { flushed[thread] = flushed_denormals(); });
+    std::vector<int> flushed(size_);
+    team_.run([&](int thread) { flushed[thread] = flushed_denormals(); });
     EXPECT_THAT(flushed, Each(2));
     EXPECT_EQ(flushed_denormals(), 0);
   }

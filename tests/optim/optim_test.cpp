@@ -49,12 +49,12 @@ class Rules : public ::testing::TestWithParam<Rule> {
  protected:
   std::vector<float> random_values() {
     std::vector<float> values(kSize);
-    for (float& value : values) value = static_cast<float>(dice.uniform(-1, 1));
+    for (float& value : values) value = static_cast<float>(dice_.uniform(-1, 1));
     return values;
   }
 
-  OptimizerSettings settings = GetParam().settings;
-  reference::Dice dice{0};
+  OptimizerSettings settings_ = GetParam().settings;
+  reference::Dice dice_{0};
 };
 
 INSTANTIATE_TEST_SUITE_P(All, Rules, ::testing::ValuesIn(rules()),
@@ -62,14 +62,14 @@ INSTANTIATE_TEST_SUITE_P(All, Rules, ::testing::ValuesIn(rules()),
 
 TEST_P(Rules, FollowTheReference) {
   for (const double weight_decay : {0.0, 0.1}) {
-    settings.weight_decay = weight_decay;
-    const Optimizer optimizer(settings, kSize);
-    reference::TensorOptimizer yardstick(settings);
+    settings_.weight_decay = weight_decay;
+    const Optimizer optimizer(settings_, kSize);
+    reference::TensorOptimizer yardstick(settings_);
     std::vector<float> weights = random_values();
     std::vector<double> expected(weights.begin(), weights.end());
     for (int step = 0; step < 30; ++step) {
       const std::vector<float> gradients = random_values();
-      const double factor = dice.uniform(0.1, 1);
+      const double factor = dice_.uniform(0.1, 1);
       update_range(optimizer.update(step, factor), weights.data(), gradients.data(), 0, kSize);
       yardstick.step(expected, {gradients.begin(), gradients.end()}, factor);
       ASSERT_THAT(weights, Pointwise(DoubleNear(2e-6), expected))
@@ -80,8 +80,8 @@ TEST_P(Rules, FollowTheReference) {
 
 TEST_P(Rules, GiveTheSameInPiecesAsWhole) {
   constexpr size_t kCut = 11;
-  const Optimizer whole_optimizer(settings, kSize);
-  const Optimizer piece_optimizer(settings, kSize);
+  const Optimizer whole_optimizer(settings_, kSize);
+  const Optimizer piece_optimizer(settings_, kSize);
   std::vector<float> whole = random_values();
   std::vector<float> pieces = whole;
   for (int step = 0; step < 3; ++step) {
@@ -95,9 +95,9 @@ TEST_P(Rules, GiveTheSameInPiecesAsWhole) {
 }
 
 TEST_P(Rules, LeavePaddingAtZeroEvenWithoutEps) {
-  settings.eps = 0;
-  settings.weight_decay = 0.1;
-  const Optimizer optimizer(settings, kSize);
+  settings_.eps = 0;
+  settings_.weight_decay = 0.1;
+  const Optimizer optimizer(settings_, kSize);
   std::vector<float> weights(kSize);
   const std::vector<float> gradients(kSize);
   for (int step = 0; step < 2; ++step) {
@@ -107,8 +107,8 @@ TEST_P(Rules, LeavePaddingAtZeroEvenWithoutEps) {
 }
 
 TEST_P(Rules, KeepOnlyTheStateTheyNeed) {
-  EXPECT_EQ(state_slots(settings), GetParam().slots);
-  const Optimizer optimizer(settings, kSize);
+  EXPECT_EQ(state_slots(settings_), GetParam().slots);
+  const Optimizer optimizer(settings_, kSize);
   for (const int slot : {0, 1}) {
     EXPECT_EQ(optimizer.state(slot).size(), slot < GetParam().slots ? kSize : 0);
   }

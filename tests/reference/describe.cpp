@@ -14,7 +14,7 @@ std::string options(const Layer& layer) {
   const std::string window =
       fmt::format(" {} stride {} padding {}", text(layer.window), text(layer.stride),
                   layer.same_padding ? "same" : text(layer.padding));
-  const std::string bias = layer.bias ? "" : " no bias";
+  std::string bias = layer.bias ? "" : " no bias";
   switch (layer.type) {
     case LayerType::kConv:
       return window + bias;

@@ -316,7 +316,8 @@ Applied relu(const Samples& x, Pass& pass) {
   Applied plain = activation(x, relu_at);
   const auto backward = [&pass, x, unit = margin_unit(x, pass),
                          gate = plain.backward](const Samples& dy) {
-    for (size_t i = 0; i < x.values.size(); ++i) {
+    const size_t count = x.values.size();
+    for (size_t i = 0; i < count; ++i) {
       if (dy.values[i] != 0) note_margin(x.values[i], unit, pass);
     }
     return gate(dy);
