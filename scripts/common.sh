@@ -12,7 +12,7 @@ build_packages=(
   libspdlog-dev libtomlplusplus-dev nlohmann-json3-dev
 )
 demo_packages=(dataset-fashion-mnist)
-test_packages=(libgmock-dev libgtest-dev librapidcheck-dev python3-venv "${demo_packages[@]}")
+test_packages=(libgmock-dev libgtest-dev librapidcheck-dev python3-venv time "${demo_packages[@]}")
 lint_packages=(clang-format clang-tidy shellcheck)
 bench_packages=(python3-dev python3-venv time)
 

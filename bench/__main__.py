@@ -1,0 +1,116 @@
+"""The command line of scripts/bench."""
+
+import argparse
+import json
+import math
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import check, mnist, recipe, speed
+from bench.errors import BenchError
+from bench.paceline import Paceline
+from bench.peer import CACHE
+from bench.report import Report, describe_setup, progress
+
+
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 < kind(text) < math.inf:
+            raise argparse.ArgumentTypeError(f"must be above 0, not {text}")
+        return kind(text)
+
+    return number
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("scripts/bench", description="See docs/benchmarks.md.")
+    modes = parser.add_subparsers(dest="mode", required=True)
+
+    def add_mode(name: str, purpose: str, *numbers: tuple[str, float, str]) -> None:
+        mode = modes.add_parser(name, help=purpose, description=purpose)
+        threads = ("threads", len(os.sched_getaffinity(0)), "cores for every contestant")
+        for flag, default, meaning in (*numbers, threads):
+            kind, text = _positive(type(default)), f"{meaning} (default: {default})"
+            mode.add_argument(f"--{flag}", type=kind, default=default, metavar="N", help=text)
+        program = recipe.ROOT / "build" / "paceline"
+        mode.add_argument("--paceline", type=Path, default=program, help="another build to run")
+        details = CACHE / f"{name}.json"
+        mode.add_argument("--json", type=Path, default=details, help=f"default: {details}")
+
+    rounds = ("rounds", 5, "alternating rounds")
+    add_mode(
+        "speed",
+        "Training samples a second, beside PyTorch and JAX (the default mode)",
+        rounds,
+        ("seconds", 1.0, "seconds timed in each round"),
+        ("warmup", 1.0, "seconds that Paceline trains before each round"),
+        ("screen", 0.5, "seconds timed for each variant when screening"),
+    )
+    add_mode("mnist", "The recipe mnist as a whole process, beside a PyTorch script", rounds)
+    add_mode("seeds", "The test accuracy of the recipe mnist", ("count", 10, "seeds, from 0"))
+    add_mode("check", "Whether all three compute the same weights", ("steps", 3, "steps to train"))
+    for name, variants in ("speed", []), ("check", ["torch-eager", "jax-jit"]):
+        mode = modes.choices[name]
+        mode.add_argument("nets", nargs="*", metavar="NET", help="a recipe's name or path")
+        mode.add_argument(
+            "--variants",
+            type=lambda text: text.split(","),
+            default=variants,
+            metavar="A,B",
+            help=f"names or shell patterns (default: {','.join(variants) or 'all that can win'})",
+        )
+    return parser
+
+
+def _recipes(nets: list[str], *folders: Path) -> list[Path]:
+    every = [path for folder in folders for path in sorted(folder.glob("*.toml"))]
+    return [recipe.locate(net) for net in nets] or every
+
+
+def _run(options: argparse.Namespace, paceline: Paceline) -> Report:
+    match options.mode:
+        case "speed":
+            effort = speed.Effort(options.rounds, options.seconds, options.warmup, options.screen)
+            paths = _recipes(options.nets, recipe.NETS)
+            return speed.run(paceline, paths, options.variants, effort)
+        case "check":
+            paths = _recipes(options.nets, recipe.NETS, recipe.CHECKS)
+            return check.run(paceline, paths, options.variants, options.steps)
+        case "mnist":
+            return mnist.race(paceline, options.rounds)
+    return mnist.seeds(paceline, options.count)
+
+
+def _keep_to_cores(count: int) -> None:
+    """Every contestant inherits the mask. It is the only limit that JAX follows."""
+    cores = sorted(os.sched_getaffinity(0))
+    if count > len(cores):
+        raise BenchError(f"--threads {count} is more than the {len(cores)} cores at hand")
+    os.sched_setaffinity(0, cores[:count])
+
+
+def main(arguments: list[str]) -> int:
+    options = _parser().parse_args(arguments or ["speed"])
+    try:
+        _keep_to_cores(options.threads)
+        options.json.parent.mkdir(parents=True, exist_ok=True)
+        paceline = Paceline(options.paceline.resolve(), options.threads)
+        setup = describe_setup(paceline)
+        report = _run(options, paceline)
+        print(report.markdown, end="\n\n")
+        print("; ".join(f"{key}: {value}" for key, value in setup.items()))
+        for failure in report.failures:
+            print(f"\nFailed: {failure}")
+        details = {"arguments": arguments, "setup": setup, "failures": report.failures}
+        options.json.write_text(json.dumps(details | report.details, indent=2) + "\n")
+    except (BenchError, OSError) as error:
+        progress(f"error: {error}")
+        return 2
+    progress(f"Details are in {options.json}")
+    return 1 if report.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,5 @@
+"""The error that the benchmark shows as one message."""
+
+
+class BenchError(Exception):
+    """A wrong call, recipe or data set, or a contestant that failed."""

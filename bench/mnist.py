@@ -1,0 +1,107 @@
+"""MNIST to 99%: the built-in recipe as a whole process, and on many seeds."""
+
+import gzip
+import json
+import sys
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bench.paceline import Paceline, Words, output_of, set_flags
+from bench.peer import peer_environment
+from bench.recipe import BUILT_IN
+from bench.report import Report, markdown_table, progress
+from bench.timing import Spread
+
+TARGET_ACCURACY = 0.99
+
+
+@dataclass(frozen=True)
+class ProcessRun:
+    process_seconds: float
+    train_seconds: float
+    peak_megabytes: float
+    accuracy: float
+
+
+COLUMNS = {
+    "process_seconds": ("Whole process, s", ".2f"),
+    "train_seconds": ("Training alone, s", ".2f"),
+    "peak_megabytes": ("Peak memory, MB", ".0f"),
+    "accuracy": ("Test accuracy", ".2%"),
+}
+
+
+def time_process(command: Words, environment: dict[str, str] | None = None) -> ProcessRun:
+    with TemporaryDirectory() as scratch:
+        # Through GNU time, since Linux counts the memory of the parent in a child's peak.
+        peak = Path(scratch) / "kibibytes"
+        start = time.perf_counter()
+        output = output_of(["time", "--format=%M", f"--output={peak}", *command], environment)
+        seconds = time.perf_counter() - start
+        megabytes = int(peak.read_text()) * 1024 / 1e6
+    result = json.loads(output)
+    return ProcessRun(seconds, result["train_seconds"], megabytes, result["test"]["accuracy"])
+
+
+def _unpacked(folder: Path, scratch: Path) -> Path:
+    """A download is gzipped, and unpacking is not what is being timed."""
+    packed = list(folder.glob("*ubyte.gz"))
+    for path in packed:
+        (scratch / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
+    return scratch if packed else folder
+
+
+def _time_paceline(paceline: Paceline, *flags: object) -> ProcessRun:
+    with TemporaryDirectory() as scratch:
+        return time_process(paceline.command("train", "mnist", "--out", f"{scratch}/run", *flags))
+
+
+def summarise(ours: list[ProcessRun], theirs: list[ProcessRun]) -> Report:
+    runs = {"Paceline": ours, "PyTorch": theirs}
+    spreads = {
+        name: {key: Spread.of([getattr(run, key) for run in runs[name]]) for key in COLUMNS}
+        for name in runs
+    }
+    ratios = {
+        key: spreads["PyTorch"][key].median / spreads["Paceline"][key].median
+        for key in ("process_seconds", "train_seconds")
+    }
+    rows = [
+        [name, *(spreads[name][key].text(style) for key, (_, style) in COLUMNS.items())]
+        for name in runs
+    ]
+    rows.append(["Ratio", *(f"{ratios[key]:.2f}x" if key in ratios else "" for key in COLUMNS)])
+    table = markdown_table(["", *(title for title, _ in COLUMNS.values())], rows)
+    details = {name: [asdict(run) for run in runs[name]] for name in runs}
+    return Report(f"The recipe mnist: median (range).\n\n{table}", details | {"ratios": ratios})
+
+
+def race(paceline: Paceline, rounds: int) -> Report:
+    ours, theirs = [], []
+    with TemporaryDirectory() as scratch:
+        folder = _unpacked(paceline.data_folder("mnist"), Path(scratch))
+        script = [sys.executable, "-P", "-m", "bench.torch_script", BUILT_IN / "mnist.toml"]
+        # Round 0 fills the file cache and is not counted.
+        for number in range(rounds + 1):
+            ours.append(_time_paceline(paceline, "--data", folder))
+            theirs.append(time_process([*script, folder, paceline.threads], peer_environment()))
+            seconds = ours[-1].process_seconds, theirs[-1].process_seconds
+            progress(f"round {number}: Paceline {seconds[0]:.2f} s, PyTorch {seconds[1]:.2f} s")
+    return summarise(ours[1:], theirs[1:])
+
+
+def seeds(paceline: Paceline, count: int) -> Report:
+    accuracies = [
+        _time_paceline(paceline, *set_flags({"seed": seed})).accuracy for seed in range(count)
+    ]
+    rows = [[str(seed), f"{accuracy:.2%}"] for seed, accuracy in enumerate(accuracies)]
+    rows.append(["median (range)", Spread.of(accuracies).text(".2%")])
+    failures = [
+        f"seed {seed} reached {accuracy:.2%}, less than {TARGET_ACCURACY:.0%}"
+        for seed, accuracy in enumerate(accuracies)
+        if accuracy < TARGET_ACCURACY
+    ]
+    table = markdown_table(["Seed", "Test accuracy"], rows)
+    return Report(table, {"accuracies": accuracies}, failures)

@@ -1,0 +1,58 @@
+"""The ways to run each peer."""
+
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from bench.errors import BenchError
+from bench.job import Job
+
+PEERS = {"torch": "PyTorch", "jax": "JAX"}
+
+# Up to this size, handing work to threads and running a loop are much of a step's cost.
+SMALL_STEP_FLOPS = 100e6
+
+
+@dataclass(frozen=True)
+class Variant:
+    peer: str
+    mode: str
+    channels_first: bool = False
+    one_thread: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.peer}-{self.mode}" + "-nchw" * self.channels_first + "-1t" * self.one_thread
+
+
+_ON_ALL_THREADS = [
+    *(
+        Variant("torch", mode, channels_first)
+        for mode in ("eager", "compile", "whole")
+        for channels_first in (False, True)
+    ),
+    *(Variant("jax", mode) for mode in ("jit", "scan", "unroll")),
+]
+VARIANTS = _ON_ALL_THREADS + [replace(variant, one_thread=True) for variant in _ON_ALL_THREADS]
+
+
+def _can_win(variant: Variant, job: Job, threads: int) -> bool:
+    small = job.step_flops() <= SMALL_STEP_FLOPS
+    if variant.one_thread and not (small and threads > 1):
+        return False
+    if variant.channels_first and not job.has_conv():
+        return False
+    return small or variant.mode != "unroll"
+
+
+def choose(patterns: list[str], job: Job, threads: int) -> list[Variant]:
+    """Those that match a shell pattern; with no patterns, all that can win on this job."""
+    if not patterns:
+        return [variant for variant in VARIANTS if _can_win(variant, job, threads)]
+    chosen: list[Variant] = []
+    for pattern in patterns:
+        matches = [variant for variant in VARIANTS if fnmatchcase(variant.name, pattern)]
+        if not matches:
+            names = ", ".join(variant.name for variant in VARIANTS)
+            raise BenchError(f"no variant matches '{pattern}'; there are: {names}")
+        chosen += matches
+    return list(dict.fromkeys(chosen))
