@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace paceline {
+
+/// How well a model does on labelled samples.
+struct Evaluation {
+  int64_t samples = 0;
+  /// The mean cross-entropy, without label smoothing.
+  double loss = 0;
+  /// From 0 to 1.
+  double accuracy = 0;
+  /// Counts of samples, as confusion[true class][predicted class].
+  std::vector<std::vector<int64_t>> confusion;
+};
+
+/// What a model makes of some samples. Classes are indices into Model::classes().
+struct Predictions {
+  /// Each sample's most probable class; the first one in a tie.
+  std::vector<int32_t> labels;
+  /// One row for each sample, with a value for each class.
+  std::vector<float> probabilities;
+};
+
+}  // namespace paceline
