@@ -1,0 +1,3 @@
+paceline_library(report
+  SOURCES metrics.cpp progress_display.cpp run_folder.cpp
+  PUBLIC paceline_train)

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace paceline {
+
+/// The folder of one run, which no other run can claim while this object lives. If nothing was
+/// written into a folder that it created, that is removed again.
+class RunFolder {
+ public:
+  /// Claims `out` or, if that is empty, a new `runs`/`name`-N. Throws InputError if the folder
+  /// cannot be written to, is in use, or already holds a run.
+  RunFolder(const std::filesystem::path& out, const std::string& name,
+            const std::filesystem::path& runs = "runs");
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+  ~RunFolder() { release(); }
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path model_file() const;
+  std::filesystem::path recipe_file() const { return path_ / "recipe.toml"; }
+  std::filesystem::path metrics_file() const { return path_ / "metrics.jsonl"; }
+
+ private:
+  std::filesystem::path lock_file() const { return path_ / ".lock"; }
+  void create_numbered(const std::filesystem::path& runs, const std::string& name);
+  void lock();
+  void require_no_run() const;
+  void release() noexcept;
+
+  std::filesystem::path path_;
+  bool created_ = false;
+  /// The lock file's descriptor, once the lock is held.
+  int lock_ = -1;
+};
+
+}  // namespace paceline

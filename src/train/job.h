@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "data/dataset.h"
+#include "learner/learner.h"
+#include "optim/optimizer.h"
+#include "recipe/settings.h"
+#include "train/pace.h"
+
+namespace paceline {
+
+/// Some rows of a data set.
+struct Subset {
+  const Dataset* data = nullptr;
+  std::span<const uint32_t> rows;
+};
+
+/// What a run works with, all borrowed. It has no test split, so none can steer it.
+struct Job {
+  const Settings& settings;
+  Pace pace;
+  int classes = 0;
+  Subset training;
+  /// Has no rows if there is no validation.
+  Subset validation;
+  Learner& learner;
+  const Optimizer& optimizer;
+};
+
+}  // namespace paceline

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "paceline/progress.h"
+
+namespace paceline {
+
+/// Follows a run, and cannot change it.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  /// After each chunk of steps. Every number in `progress` is finite.
+  virtual void observe(const Progress& progress) = 0;
+};
+
+}  // namespace paceline
