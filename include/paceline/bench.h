@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "paceline/recipe.h"
+#include "paceline/runtime.h"
+
+namespace paceline {
+
+inline constexpr double kMaxBenchSeconds = 86400;
+
+struct BenchOptions {
+  /// Training before the clock starts. Speed changes as a net learns and its gradients thin out.
+  double warmup_seconds = 1;
+  /// The least time that is measured.
+  double seconds = 2;
+  Compute compute;
+};
+
+/// One fused op, or the waiting at barriers.
+struct OpSpeed {
+  std::string name;
+  double seconds_per_step = 0;
+  /// Of a step's time, from 0 to 1.
+  double step_share = 0;
+  /// Counts only products that were really computed.
+  double gflops = 0;
+  /// Of BenchResult::peak_gflops.
+  double peak_share = 0;
+};
+
+struct BenchResult {
+  double samples_per_second = 0;
+  /// Of the measured part.
+  int64_t steps = 0;
+  int64_t samples = 0;
+  double seconds = 0;
+  /// The mean training loss over the measured part.
+  double loss = 0;
+  int64_t warmup_steps = 0;
+  int batch_size = 0;
+  /// The threads on offer, and those that a step is large enough for.
+  int threads = 0;
+  int threads_used = 0;
+  std::string simd;
+  /// What `threads` threads reach at most in fp32, as measured.
+  double peak_gflops = 0;
+  /// From a separate short pass, since timing each op slows a step down.
+  std::vector<OpSpeed> ops;
+};
+
+/// Measures how fast a recipe trains on its data, with its optimizer and sampler and a constant
+/// learning rate. Writes no file. Throws InputError as `train` does, and RunError if it diverges.
+BenchResult bench(const RecipeSource& recipe, const BenchOptions& options = {});
+
+}  // namespace paceline

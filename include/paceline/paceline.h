@@ -1,0 +1,11 @@
+#pragma once
+
+// The whole public API. Its calls throw InputError when what they were given is wrong, and
+// RunError when a valid job cannot finish, which includes running out of memory.
+
+#include "paceline/bench.h"
+#include "paceline/data.h"
+#include "paceline/error.h"
+#include "paceline/inspect.h"
+#include "paceline/model.h"
+#include "paceline/train.h"

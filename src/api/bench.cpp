@@ -1,0 +1,129 @@
+#include "paceline/bench.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "api/runtime.h"
+#include "api/setup.h"
+#include "base/error.h"
+#include "train/divergence.h"
+#include "train/stepper.h"
+#include "train/stopwatch.h"
+
+namespace paceline {
+namespace {
+
+/// Part of an endless run.
+struct Stretch {
+  int64_t steps = 0;
+  Tally tally;
+  double seconds = 0;
+};
+
+/// Trains on and on, a stretch at a time.
+class Treadmill {
+ public:
+  explicit Treadmill(const Engine& engine)
+      : learner_(engine.learner()), job_(engine.job()), stepper_(job_) {}
+
+  /// Whole chunks, and at least one, until `seconds` have passed.
+  Stretch train(double seconds) {
+    Stretch stretch;
+    const Stopwatch stopwatch;
+    do {
+      const std::span<const Step> steps = stepper_.next(position_);
+      const Tally tally = learner_.train(steps);
+      require_finite_loss(job_, tally, std::ssize(steps), position_.step);
+      stretch.steps += std::ssize(steps);
+      stretch.tally += tally;
+      stretch.seconds = stopwatch.seconds();
+    } while (stretch.seconds < seconds);
+    require_finite_weights(job_, position_.step);
+    return stretch;
+  }
+
+  /// The same, and returns each op's mean over the steps.
+  std::vector<cpu::OpProfile> profile(double seconds) {
+    std::vector<cpu::OpProfile> sums;
+    const int64_t first_step = position_.step;
+    const Stopwatch stopwatch;
+    do {
+      const std::vector<cpu::OpProfile> chunk = learner_.profile(stepper_.next(position_));
+      sums.resize(chunk.size());
+      for (size_t op = 0; op < chunk.size(); ++op) {
+        sums[op] = {chunk[op].name, sums[op].seconds + chunk[op].seconds,
+                    sums[op].flops + chunk[op].flops};
+      }
+    } while (stopwatch.seconds() < seconds);
+    require_finite_weights(job_, position_.step);
+    const auto steps = static_cast<double>(position_.step - first_step);
+    for (cpu::OpProfile& op : sums) {
+      op.seconds /= steps;
+      op.flops /= steps;
+    }
+    return sums;
+  }
+
+ private:
+  cpu::ProfilingLearner& learner_;
+  Job job_;
+  Stepper stepper_;
+  Position position_;
+};
+
+std::vector<OpSpeed> op_speeds(const std::vector<cpu::OpProfile>& ops, double peak_gflops) {
+  double step_seconds = 0;
+  for (const cpu::OpProfile& op : ops) step_seconds += op.seconds;
+  std::vector<OpSpeed> speeds;
+  for (const cpu::OpProfile& op : ops) {
+    const double gflops = op.seconds > 0 ? op.flops / op.seconds / 1e9 : 0;
+    speeds.push_back(
+        {op.name, op.seconds, op.seconds / step_seconds, gflops, gflops / peak_gflops});
+  }
+  return speeds;
+}
+
+void require_duration(std::string_view flag, double seconds) {
+  const bool valid = seconds >= 0 && seconds <= kMaxBenchSeconds;  // Not so for NaN.
+  if (!valid) reject("{} must be from 0 to {} seconds, not {}", flag, kMaxBenchSeconds, seconds);
+}
+
+BenchResult bench_recipe(const RecipeSource& source, const BenchOptions& options) {
+  constexpr double kProfileSeconds = 0.25;
+  require_duration("--warmup", options.warmup_seconds);
+  require_duration("--seconds", options.seconds);
+  const int threads = thread_count(options.compute);
+  Settings settings = read_recipe(source).settings;
+  settings.schedule = {};
+  settings.train.steps = std::numeric_limits<int64_t>::max();
+  const Setup setup(settings, threads);
+  const Engine engine(setup);
+
+  Treadmill treadmill(engine);
+  const Stretch warmup =
+      options.warmup_seconds > 0 ? treadmill.train(options.warmup_seconds) : Stretch{};
+  const Stretch timed = treadmill.train(options.seconds);
+  const auto ops = treadmill.profile(std::min(options.seconds, kProfileSeconds));
+  const double peak_gflops = cpu::measure_peak_flops(threads) / 1e9;
+  const auto samples = static_cast<double>(timed.tally.samples);
+  return {.samples_per_second = samples / timed.seconds,
+          .steps = timed.steps,
+          .samples = timed.tally.samples,
+          .seconds = timed.seconds,
+          .loss = timed.tally.loss / samples,
+          .warmup_steps = warmup.steps,
+          .batch_size = setup.pace.batch_size,
+          .threads = threads,
+          .threads_used = setup.plan.threads,
+          .simd = cpu::vector_target(),
+          .peak_gflops = peak_gflops,
+          .ops = op_speeds(ops, peak_gflops)};
+}
+
+}  // namespace
+
+BenchResult bench(const RecipeSource& recipe, const BenchOptions& options) {
+  return explain_bad_alloc("benchmarking", [&] { return bench_recipe(recipe, options); });
+}
+
+}  // namespace paceline

@@ -1,0 +1,81 @@
+#include "api/setup.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/machine.h"
+#include "graph/initialise.h"
+#include "model/inference.h"
+
+namespace paceline {
+namespace {
+
+double canonical_bytes(const Network& network) {
+  double values = 0;
+  for (const Parameter& parameter : network.parameters) {
+    values += static_cast<double>(parameter.size());
+  }
+  return values * sizeof(float);
+}
+
+std::unique_ptr<cpu::ProfilingLearner> start_learner(const Setup& setup,
+                                                     const std::filesystem::path& init) {
+  require_memory(setup.training_bytes(),
+                 fmt::format("training this model ({} parameters, batch size {})",
+                             setup.network.trainable_values(), setup.pace.batch_size));
+  const Tensors weights = init.empty() ? initial_weights(setup.network, setup.settings.seed)
+                                       : load_weights(init, setup.network);
+  auto learner = cpu::make_learner(setup.network, setup.preprocessing, setup.options);
+  learner->pack(weights, learner->weights().values);
+  return learner;
+}
+
+}  // namespace
+
+Recipe read_recipe(const RecipeSource& source) {
+  Recipe recipe = load_recipe(source.file_or_name, source.overrides);
+  if (!source.data.empty()) recipe.settings.data.source = source.data;
+  return recipe;
+}
+
+Setup::Setup(Settings recipe, int threads) : settings(std::move(recipe)) {
+  if (settings.data.source.empty()) reject("the recipe names no data; give --data or data.source");
+  splits = open_splits(settings.data.source);
+  holdout = hold_out(splits, settings.data);
+  preprocessing = fit_preprocessing(splits.train, holdout.train_rows, settings.data);
+  network = resolve_network(settings.model, preprocessing.padded_shape(),
+                            static_cast<int>(splits.classes.size()));
+  settings.model = network.model;
+  pace = choose_pace(settings.train, std::ssize(holdout.train_rows), network);
+  options = {.threads = threads, .batch_size = pace.batch_size, .seed = settings.seed};
+  plan = cpu::summarise_plan(network, options);
+}
+
+double Setup::training_bytes() const {
+  // Canonical copies come in pairs: the old and the new best model, or the tensors and their file.
+  // So may evaluations, and a third is that of the test split.
+  return plan.memory_bytes + state_slots(settings.optimizer) * plan.gradient_bytes +
+         2 * canonical_bytes(network) + 3 * evaluation_bytes(network.classes);
+}
+
+double inference_bytes(const Network& network, const cpu::PlanSummary& plan) {
+  return plan.memory_bytes + canonical_bytes(network) + evaluation_bytes(network.classes);
+}
+
+Engine::Engine(const Setup& setup, const std::filesystem::path& init)
+    : setup_(setup),
+      learner_(start_learner(setup, init)),
+      optimizer_(setup.settings.optimizer, learner_->gradients().values.size()) {}
+
+Job Engine::job() const {
+  const Holdout& holdout = setup_.holdout;
+  return {.settings = setup_.settings,
+          .pace = setup_.pace,
+          .classes = setup_.network.classes,
+          .training = {&setup_.splits.train, holdout.train_rows},
+          .validation = {&holdout.validation_data(setup_.splits), holdout.validation_rows},
+          .learner = *learner_,
+          .optimizer = optimizer_};
+}
+
+}  // namespace paceline

@@ -1,0 +1,13 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+paceline_library(cli
+  SOURCES bench.cpp eval.cpp fetch.cpp inspect.cpp json.cpp predict.cpp text.cpp train.cpp verb.cpp
+  PUBLIC paceline_api fmt::fmt
+  PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(paceline main.cpp)
+target_link_libraries(paceline PRIVATE paceline_cli CLI11::CLI11)
+set_target_properties(paceline PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# CLI11 takes far longer to optimise than to run.
+target_compile_options(paceline PRIVATE -O0)

@@ -1,0 +1,94 @@
+#include "cli/json.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+namespace paceline {
+
+// The keys are the members' names. These lie in the types' namespace, where the library looks.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluation, samples, loss, accuracy, confusion)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpSpeed, name, seconds_per_step, step_share, gflops, peak_share)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchResult, samples_per_second, steps, samples, seconds, loss,
+                                   warmup_steps, batch_size, threads, threads_used, simd,
+                                   peak_gflops, ops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LayerReport, name, type, output, parameters, flops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NetworkReport, input, layers, parameters, flops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PhaseReport, split, ops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanReport, simd, threads, tile, memory_bytes, phases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SplitReport, name, samples, counts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataReport, shape, element, splits)
+
+}  // namespace paceline
+
+namespace paceline::cli {
+namespace {
+
+using nlohmann::json;
+
+std::string dump(const json& value) {
+  return value.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+template <class Value>
+void add_if_present(json& object, const char* key, const std::optional<Value>& value) {
+  if (value) object[key] = *value;
+}
+
+}  // namespace
+
+std::string train_json(const TrainResult& result) {
+  json object{{"run_dir", result.run_dir.string()},
+              {"classes", result.classes},
+              {"steps", result.steps},
+              {"samples", result.samples},
+              {"train_seconds", result.train_seconds},
+              {"train_loss", result.train_loss ? json(*result.train_loss) : json()},
+              {"stop_reason", result.stop_reason}};
+  if (result.validation) object["best_step"] = result.best_step;
+  add_if_present(object, "validation", result.validation);
+  add_if_present(object, "test", result.test);
+  return dump(object) + "\n";
+}
+
+std::string eval_json(const Evaluation& evaluation, const std::vector<std::string>& classes) {
+  json object = evaluation;
+  object["classes"] = classes;
+  return dump(object) + "\n";
+}
+
+// Written sample by sample, since a tree of them all would take many times the text's memory.
+std::string predict_json(const std::vector<PredictedInput>& inputs,
+                         const std::vector<std::string>& classes) {
+  std::string text = fmt::format(R"({{"classes":{},"predictions":[)", dump(classes));
+  for (const PredictedInput& input : inputs) {
+    for (size_t i = 0; i < input.predictions.labels.size(); ++i) {
+      if (text.back() == '}') text += ',';
+      text += fmt::format(R"({{"input":{},"label":{},"probabilities":[{}]}})",
+                          dump(input.sample_name(i)), dump(classes[input.predictions.labels[i]]),
+                          fmt::join(input.probabilities(i), ","));
+    }
+  }
+  text += "]}\n";
+  return text;
+}
+
+std::string bench_json(const BenchResult& result) {
+  return dump(result) + "\n";
+}
+
+std::string inspect_json(const Inspection& inspection) {
+  json object = json::object();
+  add_if_present(object, "recipe", inspection.recipe);
+  add_if_present(object, "network", inspection.network);
+  add_if_present(object, "plan", inspection.plan);
+  add_if_present(object, "data", inspection.data);
+  if (!inspection.classes.empty()) object["classes"] = inspection.classes;
+  return dump(object) + "\n";
+}
+
+std::string fetch_json(const std::string& name, const std::filesystem::path& folder) {
+  return dump({{"name", name}, {"path", folder.string()}}) + "\n";
+}
+
+}  // namespace paceline::cli

@@ -1,0 +1,100 @@
+#include <CLI/CLI.hpp>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <iostream>
+#include <system_error>
+#include <tuple>
+
+#include "cli/text.h"
+#include "cli/verb.h"
+#include "paceline/error.h"
+
+namespace paceline::cli {
+namespace {
+
+constexpr int kRunFailed = 1;
+constexpr int kWrongInput = 2;
+
+template <class Value>
+void add_option(CLI::App& command, const Option& option, Value& value) {
+  const bool positional = !option.name.starts_with("--");
+  // An empty value is mostly an unset shell variable, and must not pass for the default.
+  const auto not_empty = [](const std::string& text) {
+    return std::string(text.empty() ? "the value is empty" : "");
+  };
+  CLI::Option* added = command.add_option(option.name, value, option.help);
+  added->type_name(option.value)->required(positional)->check(not_empty);
+  if (!positional) added->allow_extra_args(false);
+}
+
+void add_option(CLI::App& command, const Option& option, bool& value) {
+  command.add_flag(option.name, value, option.help);
+}
+
+void add_verb(CLI::App& app, const Verb& verb, Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand(verb.name, verb.summary);
+  for (const Options& group : verb.options) {
+    for (const Option& option : group) {
+      std::visit([&](auto member) { add_option(command, option, arguments.*member); },
+                 option.target);
+    }
+  }
+}
+
+/// Returns what goes to standard output.
+std::string run(int argc, char** argv) {
+  const std::vector<Verb> verbs{train_verb(), eval_verb(),    predict_verb(),
+                                bench_verb(), inspect_verb(), fetch_verb()};
+  Arguments arguments;
+  CLI::App app("Trains small and mid-size neural nets, fast.", "paceline");
+  app.set_version_flag("--version", "paceline " + version(), "Print the version and exit");
+  app.require_subcommand(0, 1);
+  for (const Verb& verb : verbs) add_verb(app, verb, arguments);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    return app.help();
+  } catch (const CLI::CallForVersion& version_line) {
+    return std::string(version_line.what()) + "\n";
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    throw InputError(std::string(error.what()) + "; see `paceline " +
+                     (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help`");
+  }
+  set_quiet(arguments.quiet);
+  if (!arguments.simd.empty()) use_simd(arguments.simd);
+  for (const Verb& verb : verbs) {
+    if (app.got_subcommand(verb.name)) return verb.run(arguments);
+  }
+  throw InputError("a command is needed\n\n" + app.help());
+}
+
+void write_result(const std::string& result) {
+  if (std::fwrite(result.data(), 1, result.size(), stdout) != result.size() ||
+      std::fflush(stdout) != 0) {
+    throw RunError("cannot write to standard output: " + std::generic_category().message(errno));
+  }
+}
+
+int report(const std::exception& error, int status) {
+  std::cerr << "error: " + printable_lines(error.what()) + "\n";
+  return status;
+}
+
+}  // namespace
+}  // namespace paceline::cli
+
+int main(int argc, char** argv) {
+  namespace cli = paceline::cli;
+  // A write past the file size limit then fails like any other, with a message.
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    cli::write_result(cli::run(argc, argv));
+    return 0;
+  } catch (const paceline::InputError& error) {
+    return cli::report(error, cli::kWrongInput);
+  } catch (const std::exception& error) {
+    return cli::report(error, cli::kRunFailed);
+  }
+}

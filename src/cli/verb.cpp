@@ -1,0 +1,57 @@
+#include "cli/verb.h"
+
+#include <fmt/format.h>
+
+#include "paceline/data.h"
+#include "paceline/error.h"
+
+namespace paceline::cli {
+
+RecipeSource Arguments::recipe() const {
+  RecipeSource source{subject, overrides, data};
+  if (!epochs.empty()) source.overrides.push_back("train.epochs=" + epochs);
+  if (!batch_size.empty()) source.overrides.push_back("train.batch_size=" + batch_size);
+  return source;
+}
+
+Compute Arguments::compute() const {
+  if (device != "cpu" && device != "cuda") {
+    throw InputError("--device must be cpu or cuda, not " + device);
+  }
+  return {threads, device == "cpu" ? Device::kCpu : Device::kCuda};
+}
+
+Options recipe_argument() {
+  return {{"RECIPE", "",
+           fmt::format("A TOML file, or a built-in recipe: {}", fmt::join(builtin_recipes(), ", ")),
+           &Arguments::subject}};
+}
+
+Options model_argument() {
+  return {{"MODEL", "", "A model file or a run folder", &Arguments::subject}};
+}
+
+Options recipe_flags() {
+  return {
+      {"--data", "DATA",
+       fmt::format("Use this data: a path, or one of {}", fmt::join(named_data_sets(), ", ")),
+       &Arguments::data},
+      {"--set", "KEY=VALUE", "Change a key of the recipe; may be repeated", &Arguments::overrides},
+      {"--epochs", "N", "Short for --set train.epochs=N", &Arguments::epochs},
+      {"--batch-size", "N", "Short for --set train.batch_size=N", &Arguments::batch_size}};
+}
+
+Options compute_flags() {
+  return {
+      {"--threads", "N", "Use at most N threads (default: the usable cores)", &Arguments::threads},
+      {"--device", "NAME", "cpu (the default) or cuda", &Arguments::device},
+      {"--simd", "NAME", "Use this instruction set, such as avx2 (default: the best one)",
+       &Arguments::simd}};
+}
+
+Options output_flags() {
+  return {{"--json", "", "Print the result as one JSON object", &Arguments::json},
+          {"--quiet", "", "Print no progress or notes", &Arguments::quiet}};
+}
+
+}  // namespace paceline::cli

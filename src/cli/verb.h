@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "paceline/bench.h"
+#include "paceline/recipe.h"
+#include "paceline/runtime.h"
+
+namespace paceline::cli {
+
+/// All that a command line can say. Each verb reads the part that it declares.
+struct Arguments {
+  /// The first positional argument.
+  std::string subject;
+  std::vector<std::string> inputs;
+  std::string data;
+  std::vector<std::string> overrides;
+  std::string epochs;
+  std::string batch_size;
+  std::string out;
+  std::string init;
+  double warmup = BenchOptions{}.warmup_seconds;
+  double seconds = BenchOptions{}.seconds;
+  std::optional<int> threads;
+  std::string device = "cpu";
+  std::string simd;
+  bool json = false;
+  bool quiet = false;
+
+  RecipeSource recipe() const;
+  Compute compute() const;
+};
+
+/// Plain data, so that only main.cpp compiles the parser.
+struct Option {
+  /// "--flag", or the name of a required positional argument.
+  std::string name;
+  /// What a flag's value is called in the help.
+  std::string value;
+  std::string help;
+  std::variant<bool Arguments::*, double Arguments::*, std::optional<int> Arguments::*,
+               std::string Arguments::*, std::vector<std::string> Arguments::*>
+      target;
+};
+
+using Options = std::vector<Option>;
+
+struct Verb {
+  std::string name;
+  std::string summary;
+  /// In groups, so that verbs can share them.
+  std::vector<Options> options;
+  /// Returns what goes to standard output, so a verb that fails prints no half result.
+  std::string (*run)(const Arguments&);
+};
+
+Options recipe_argument();
+Options model_argument();
+/// Flags that change a recipe, that say where it runs, and that shape the output.
+Options recipe_flags();
+Options compute_flags();
+Options output_flags();
+
+Verb train_verb();
+Verb eval_verb();
+Verb predict_verb();
+Verb bench_verb();
+Verb inspect_verb();
+Verb fetch_verb();
+
+}  // namespace paceline::cli
