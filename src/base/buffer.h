@@ -12,18 +12,21 @@ class Pages {
  public:
   Pages() = default;
   /// Throws std::bad_alloc.
-  explicit Pages(size_t bytes);
+  Pages(size_t count, size_t element_bytes);
 
-  void* data() const { return data_; }
+  void* data() const { return data_.get(); }
+  size_t bytes() const { return data_ ? data_.get_deleter().bytes : 0; }
 
  private:
   struct Unmap {
     size_t bytes;
-    void operator()(void* start) const;
+    /// The whole mapping, with its guards.
+    void* start;
+    size_t mapped;
+    void operator()(void* data) const;
   };
 
-  std::unique_ptr<void, Unmap> mapping_;
-  void* data_ = nullptr;
+  std::unique_ptr<void, Unmap> data_;
 };
 
 /// A zeroed array of plain values, aligned for any vector width.
@@ -31,16 +34,15 @@ template <class T>
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(size_t size) : pages_(size * sizeof(T)), size_(size) {}
+  explicit Buffer(size_t size) : pages_(size, sizeof(T)) {}
 
   T* data() const { return static_cast<T*>(pages_.data()); }
-  size_t size() const { return size_; }
-  std::span<T> span() const { return {data(), size_}; }
+  size_t size() const { return pages_.bytes() / sizeof(T); }
+  std::span<T> span() const { return {data(), size()}; }
   T& operator[](size_t index) const { return data()[index]; }
 
  private:
   Pages pages_;
-  size_t size_ = 0;
 };
 
 }  // namespace paceline

@@ -42,6 +42,14 @@ void write_and_sync(const std::filesystem::path& path, std::string_view content)
   checked(fsync(file.number()));
 }
 
+/// Makes a rename durable. Where a folder cannot be opened or synced, the file is still whole.
+void sync_folder(const std::filesystem::path& path) {
+  const int folder = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);
+  close(folder);
+}
+
 }  // namespace
 
 MappedFile::MappedFile(const std::filesystem::path& path) {
@@ -70,12 +78,11 @@ void write_atomically(const std::filesystem::path& path, std::string_view conten
   try {
     write_and_sync(temporary, content);
     std::filesystem::rename(temporary, path);
-    // Makes the rename durable. Some file systems cannot sync a folder, which loses nothing now.
-    fsync(Descriptor(std::filesystem::absolute(path).parent_path(), O_RDONLY).number());
   } catch (const std::system_error& error) {
     unlink(temporary.c_str());
     fail("cannot write {}: {}", path.string(), error.code().message());
   }
+  sync_folder(std::filesystem::absolute(path).parent_path());
 }
 
 }  // namespace paceline

@@ -6,6 +6,13 @@
 #include <stdexcept>
 
 namespace paceline {
+namespace {
+
+size_t canonical_size(const TensorSlot& slot) {
+  return std::accumulate(slot.shape.begin(), slot.shape.end(), size_t{1}, std::multiplies<>());
+}
+
+}  // namespace
 
 void Learner::apply(const Update& update) {
   const std::span<const float> gradient_values = gradients().values;
@@ -28,8 +35,7 @@ Tensors Learner::unpack(std::span<const float> flat) const {
     if (slot.offset >= flat.size()) continue;
     Tensor& tensor = tensors[slot.name];
     tensor.shape = slot.shape;
-    tensor.values.resize(
-        std::accumulate(slot.shape.begin(), slot.shape.end(), int64_t{1}, std::multiplies<>()));
+    tensor.values.resize(canonical_size(slot));
     unpack_slot(index, flat.subspan(slot.offset, slot.size), tensor.values);
   }
   return tensors;
@@ -40,7 +46,9 @@ void Learner::pack(const Tensors& tensors, std::span<float> flat) const {
     const TensorSlot& slot = slots()[index];
     if (slot.offset >= flat.size()) continue;
     const Tensor& tensor = tensors.at(slot.name);
-    if (tensor.shape != slot.shape) throw std::logic_error(slot.name + " has the wrong shape");
+    if (tensor.shape != slot.shape || tensor.values.size() != canonical_size(slot)) {
+      throw std::logic_error(slot.name + " has the wrong shape");
+    }
     pack_slot(index, tensor.values, flat.subspan(slot.offset, slot.size));
   }
 }

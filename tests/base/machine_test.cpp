@@ -106,6 +106,7 @@ TEST(RequireMemory, SaysWhatNeedsHowMuch) {
 TEST(FormatBytes, UsesDecimalUnits) {
   EXPECT_EQ(format_bytes(999), "999 bytes");
   EXPECT_EQ(format_bytes(1000), "1.0 kB");
+  EXPECT_EQ(format_bytes(999'960), "1.0 MB");
   EXPECT_EQ(format_bytes(47'040'016), "47.0 MB");
   EXPECT_EQ(format_bytes(1.5e9), "1.5 GB");
 }

@@ -149,6 +149,7 @@ TEST(Buffer, ValuesOutliveTheBufferTheyWereMovedFrom) {
 
 TEST(Buffer, ThrowsForASizeThatNoMachineHas) {
   EXPECT_THROW(Buffer<float>(size_t{1} << 58), std::bad_alloc);
+  EXPECT_THROW(Buffer<float>((size_t{1} << 62) + 1), std::bad_alloc);  // Its bytes wrap around.
 }
 
 }  // namespace

@@ -5,7 +5,7 @@ namespace paceline::cpu::HWY_NAMESPACE {
 
 HWY_INLINE void transpose_block(const float* from, int64_t from_stride, float* to,
                                 int64_t to_stride) {
-  const hn::FixedTag<float, 4> quad;
+  const hn::FixedTag<float, 4> quad{};
   const auto row0 = hn::LoadU(quad, from);
   const auto row1 = hn::LoadU(quad, from + from_stride);
   const auto row2 = hn::LoadU(quad, from + 2 * from_stride);

@@ -1,0 +1,138 @@
+#pragma once
+
+// The part of Highway's interface that the kernels use, for vectors of 16 lanes. Highway's own
+// emulation has only four.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+
+#define HWY_NAMESPACE emulated
+#define HWY_BEFORE_NAMESPACE() static_assert(true)
+#define HWY_AFTER_NAMESPACE() static_assert(true)
+#define HWY_ALIGN alignas(64)
+#define HWY_ATTR
+#define HWY_FLATTEN
+#define HWY_INLINE inline
+#define HWY_NOINLINE
+
+// NOLINTBEGIN(readability-identifier-naming): the names are Highway's.
+namespace hwy::emulated {
+
+template <class T, size_t N = 16>
+struct Lanes : std::array<T, N> {};
+
+// A vector type serves as its own tag.
+template <class T>
+using ScalableTag = Lanes<T>;
+template <class T, size_t N>
+using FixedTag = Lanes<T, N>;
+template <class T, class D>
+using Rebind = Lanes<T>;
+template <class D>
+using Vec = D;
+template <class D>
+using Mask = Lanes<bool>;
+
+using F = Lanes<float>;
+using I = Lanes<int32_t>;
+using M = Lanes<bool>;
+
+template <class D, class Lane>
+D generate(const Lane& lane) {
+  D result;
+  for (size_t i = 0; i < result.size(); ++i)
+    result[i] = static_cast<typename D::value_type>(lane(i));
+  return result;
+}
+
+// Not inlined, or the unrolled tiles would take minutes to compile.
+#define PACELINE_LANEWISE(Result, signature, lane)                              \
+  [[gnu::noinline]] inline Result signature {                                   \
+    return generate<Result>([&]([[maybe_unused]] size_t i) { return (lane); }); \
+  }
+
+// clang-format off
+PACELINE_LANEWISE(F, operator+(const F& a, const F& b), a[i] + b[i])
+PACELINE_LANEWISE(F, operator-(const F& a, const F& b), a[i] - b[i])
+PACELINE_LANEWISE(F, operator*(const F& a, const F& b), a[i] * b[i])
+PACELINE_LANEWISE(F, operator/(const F& a, const F& b), a[i] / b[i])
+PACELINE_LANEWISE(M, operator>(const F& a, const F& b), a[i] > b[i])
+PACELINE_LANEWISE(M, operator==(const F& a, const F& b), a[i] == b[i])
+PACELINE_LANEWISE(I, operator+(const I& a, const I& b), a[i] + b[i])
+PACELINE_LANEWISE(I, operator*(const I& a, const I& b), a[i] * b[i])
+PACELINE_LANEWISE(M, operator==(const I& a, const I& b), a[i] == b[i])
+PACELINE_LANEWISE(F, MulAdd(const F& a, const F& b, const F& c), a[i] * b[i] + c[i])
+PACELINE_LANEWISE(F, NegMulAdd(const F& a, const F& b, const F& c), c[i] - a[i] * b[i])
+PACELINE_LANEWISE(F, Neg(const F& a), -a[i])
+PACELINE_LANEWISE(F, Abs(const F& a), std::abs(a[i]))
+PACELINE_LANEWISE(F, Exp(F, const F& a), std::exp(a[i]))
+PACELINE_LANEWISE(F, Tanh(F, const F& a), std::tanh(a[i]))
+PACELINE_LANEWISE(F, Min(const F& a, const F& b), a[i] < b[i] ? a[i] : b[i])
+PACELINE_LANEWISE(F, ConvertTo(F, const I& a), a[i])
+PACELINE_LANEWISE(F, IfThenElse(const M& m, const F& a, const F& b), m[i] ? a[i] : b[i])
+PACELINE_LANEWISE(F, IfThenZeroElse(const M& m, const F& b), m[i] ? 0 : b[i])
+PACELINE_LANEWISE(F, MaxOfLanes(F, const F& a), *std::max_element(a.begin(), a.end()))
+PACELINE_LANEWISE(F, SumOfLanes(F, const F& a), std::accumulate(a.begin(), a.end(), 0.0F))
+PACELINE_LANEWISE(F, LoadDup128(F, const float* from), from[i % 4])
+PACELINE_LANEWISE(M, FirstN(F, size_t count), i < count)
+PACELINE_LANEWISE(I, Iota(I, int first), first + i)
+PACELINE_LANEWISE(I, PromoteTo(I, const Lanes<uint8_t>& a), a[i])
+PACELINE_LANEWISE(Lanes<uint8_t>, DemoteTo(Lanes<uint8_t>, const I& a), a[i])
+template <class D> PACELINE_LANEWISE(D, Max(const D& a, const D& b), a[i] > b[i] ? a[i] : b[i])
+template <class D> PACELINE_LANEWISE(D, IfThenElseZero(const M& m, const D& a), m[i] ? a[i] : 0)
+template <class D> PACELINE_LANEWISE(D, Zero(D), 0)
+template <class D> PACELINE_LANEWISE(D, Set(D, typename D::value_type value), value)
+template <class D> PACELINE_LANEWISE(D, LoadU(D, const typename D::value_type* from), from[i])
+template <class D> PACELINE_LANEWISE(D, InterleaveLower(D, D a, D b), (i % 2 ? b : a)[i / 2])
+template <class D> PACELINE_LANEWISE(D, InterleaveUpper(D, D a, D b), (i % 2 ? b : a)[i / 2 + 2])
+// clang-format on
+
+inline void operator+=(F& a, const F& b) {
+  a = a + b;
+}
+
+constexpr int MaxLanes(F tag) {
+  return tag.size();
+}
+
+inline float GetLane(const F& a) {
+  return a[0];
+}
+
+template <class D>
+M RebindMask(D /*tag*/, const M& mask) {
+  return mask;
+}
+
+template <class D, class From>
+D BitCast(D /*tag*/, const From& from) {
+  return std::bit_cast<D>(from);
+}
+
+template <class D>
+[[gnu::noinline]] void StoreU(const D& a, D /*tag*/, typename D::value_type* to) {
+  std::copy(a.begin(), a.end(), to);
+}
+
+inline void StoreInterleaved4(const F& a, const F& b, const F& c, const F& d, F /*tag*/,
+                              float* to) {
+  for (size_t i = 0; i < a.size(); ++i) {
+    for (const F* from : {&a, &b, &c, &d}) *to++ = (*from)[i];
+  }
+}
+
+/// Within each block of 16 bytes.
+[[gnu::noinline]] inline I TableLookupBytes(const I& table, const I& indices) {
+  using Bytes = Lanes<uint8_t, sizeof(I)>;
+  const auto from = std::bit_cast<Bytes>(table);
+  const auto picks = std::bit_cast<Bytes>(indices);
+  return std::bit_cast<I>(generate<Bytes>([&](size_t i) { return from[i / 16 * 16 + picks[i]]; }));
+}
+
+}  // namespace hwy::emulated
+// NOLINTEND(readability-identifier-naming)

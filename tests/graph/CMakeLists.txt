@@ -1,0 +1,1 @@
+paceline_test(graph SOURCES graph_test.cpp LIBRARIES paceline_graph)
