@@ -18,6 +18,8 @@ struct Tuning {
   int64_t work_per_thread = 150'000;
   /// A dense layer with this many weights is split by columns.
   int64_t wide_weights = 128 << 10;
+  /// Winograd's algorithm is used where it is estimated to take less than this share of the time.
+  double winograd_cost = 0.85;
   /// The most samples that a thread takes through a phase together.
   int max_tile = 32;
 };
@@ -41,7 +43,7 @@ struct PhaseSummary {
 /// How a training step would run.
 struct PlanSummary {
   int threads = 1;
-  /// The samples that a thread takes through a phase together.
+  /// The most samples that a thread takes through a phase together.
   int tile = 1;
   std::vector<PhaseSummary> phases;
   /// Weights, gradients, activations and scratch; not the optimizer's state or the data.

@@ -64,6 +64,7 @@ Executor::Executor(const Model& model, Mode mode, float* weights, float* gradien
   for (int thread = 0; thread < plan_.threads(); ++thread) {
     float* own = batch_arrays + plan_.batch_arrays_size() + thread * plan_.own_size();
     float* own_arrays = own + plan_.own_gradients_size();
+    float* sums = own_arrays + plan_.own_arrays_size();
     contexts_[thread] = {.thread = thread,
                          .threads = plan_.threads(),
                          .weights = weights,
@@ -72,7 +73,8 @@ Executor::Executor(const Model& model, Mode mode, float* weights, float* gradien
                          .own_gradients = own,
                          .batch_arrays = batch_arrays,
                          .own_arrays = own_arrays,
-                         .scratch = own_arrays + plan_.own_arrays_size()};
+                         .sums = sums,
+                         .scratch = sums + plan_.sums_size()};
   }
   for (const Phase& phase : plan_.phases()) {
     first_tasks_.push_back(first_tasks_.back() + phase.tasks.size());
@@ -179,11 +181,12 @@ void Executor::run_phase(Context& context, size_t index) {
   const Range batch{0, std::ssize(context.batch->rows)};
   if (split == Split::kSamples) {
     const Range share = share_of(batch.size(), context.thread, context.threads);
-    const int64_t tiles = divide_up(share.size(), plan_.tile());
+    const int64_t tiles = divide_up(share.size(), plan_.tile(index));
     for (int64_t number = 0; number < tiles; ++number) {
       const Range tile = share_of(share.size(), number, tiles);
       run_tasks(context, index, {share.begin + tile.begin, share.begin + tile.end});
     }
+    finish_tasks(context, index);
   } else if (split == Split::kColumns || context.thread == 0) {
     run_tasks(context, index, batch);
   }
@@ -195,6 +198,14 @@ void Executor::run_tasks(Context& context, size_t phase, Range samples) {
   size_t entry = first_tasks_[phase];
   for (const Task& task : plan_.phases()[phase].tasks) {
     (plan_.op(task.node).*kPasses[static_cast<int>(task.pass)])(context);
+    stopwatches_[context.thread].lap(entry++, context.multiply_adds);
+  }
+}
+
+void Executor::finish_tasks(Context& context, size_t phase) {
+  size_t entry = first_tasks_[phase];
+  for (const Task& task : plan_.phases()[phase].tasks) {
+    if (task.pass == Pass::kBackward) plan_.op(task.node).finish_backward(context);
     stopwatches_[context.thread].lap(entry++, context.multiply_adds);
   }
 }

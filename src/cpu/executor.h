@@ -32,6 +32,7 @@ class Executor {
   void prepare(Context& context);
   void run_phase(Context& context, size_t index);
   void run_tasks(Context& context, size_t phase, Range samples);
+  void finish_tasks(Context& context, size_t phase);
   void update_summed(Context& context, const Update& update);
   void publish_gradients(Context& context, const Phase& phase);
   void sum_gradients(Range range, float* total) const;

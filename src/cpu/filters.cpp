@@ -1,18 +1,14 @@
 #include "cpu/filters.h"
 
 namespace paceline::cpu {
-namespace {
 
-/// The widest panel that leaves no single vector over, since a product of one vector is held up by
-/// its loads.
-int64_t panel_width(int64_t columns, const Kernels& kernels) {
+Panels Panels::for_products(int64_t rows, int64_t columns, const Kernels& kernels) {
   const int64_t vectors = divide_up(columns, kernels.lanes);
   int64_t width = kernels.panel_vectors;
+  // A last panel of a single vector would be held up by its loads.
   if (vectors % width == 1 && vectors % (width - 1) != 1) --width;
-  return width * kernels.lanes;
+  return {rows, vectors * kernels.lanes, width * kernels.lanes};
 }
-
-}  // namespace
 
 Filters::Filters(const Node& node, const Layout& input, bool stored_by_output,
                  const Kernels& kernels)
@@ -21,13 +17,18 @@ Filters::Filters(const Node& node, const Layout& input, bool stored_by_output,
       channels_(input.shape.channels),
       pitch_(input.pitch),
       taps_(int64_t{node.window.size.height} * node.window.size.width),
-      stored_by_output_(stored_by_output) {
-  const int64_t columns = taps_ * pitch_;
-  by_input_ = {taps_ * channels_, round_up(outputs_, kernels.lanes),
-               panel_width(outputs_, kernels)};
-  // The sparse product wants whole rows. Rows come in fours so that they transpose in blocks.
-  by_output_ = {round_up(outputs_, 4), columns,
-                stored_by_output ? columns : panel_width(columns, kernels)};
+      stored_by_output_(stored_by_output),
+      by_input_(Panels::for_products(taps_ * channels_, outputs_, kernels)),
+      // Rows come in fours, so that they transpose in blocks.
+      by_output_(Panels::for_products(round_up(outputs_, 4), taps_ * pitch_, kernels)) {
+  // The sparse product wants whole rows.
+  if (stored_by_output) by_output_.width = by_output_.columns;
+}
+
+Filters::Corner Filters::corner(int64_t channel, int64_t output) const {
+  if (stored_by_output_) return {by_output_.index(output, channel), pitch_, by_output_.columns};
+  const int64_t width = by_input_.columns_of(output / by_input_.width).size();
+  return {by_input_.index(channel, output), channels_ * width, width};
 }
 
 template <class Action>
@@ -66,15 +67,13 @@ void Filters::derive_by_input(const float* by_output, Range columns, float* by_i
 /// Calls `action(canonical index, stored index)` for each weight.
 template <class Action>
 void Filters::for_weights(const Action& action) const {
-  const Panels& panels = stored();
   int64_t canonical = 0;
   for (int64_t output = 0; output < outputs_; ++output) {
-    const int64_t start = stored_by_output_ ? panels.index(output, 0) : panels.index(0, output);
-    const int64_t channel_stride = stored_by_output_ ? 1 : panels.index(1, output) - start;
-    const int64_t tap_stride = stored_by_output_ ? pitch_ : channels_ * channel_stride;
+    const Corner start = corner(0, output);
+    const int64_t channel_stride = stored_by_output_ ? 1 : start.row_stride;
     for (int64_t channel = 0; channel < channels_; ++channel) {
       for (int64_t tap = 0; tap < taps_; ++tap) {
-        action(canonical++, start + channel * channel_stride + tap * tap_stride);
+        action(canonical++, start.offset + channel * channel_stride + tap * start.tap_stride);
       }
     }
   }

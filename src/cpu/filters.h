@@ -17,6 +17,9 @@ struct Panels {
   int64_t columns = 0;
   int64_t width = 0;
 
+  /// With the columns in whole vectors, and panels that suit Kernels::product.
+  static Panels for_products(int64_t rows, int64_t columns, const Kernels& kernels);
+
   int64_t size() const { return rows * columns; }
   int64_t count() const { return divide_up(columns, width); }
   Range columns_of(int64_t panel) const {
@@ -44,8 +47,19 @@ class Filters {
   bool stored_by_output() const { return stored_by_output_; }
   const Panels& stored() const { return stored_by_output_ ? by_output_ : by_input_; }
 
+  /// Where the stored weights from one channel and output on lie, as far as their panel goes.
+  struct Corner {
+    /// Of the first tap.
+    int64_t offset;
+    int64_t tap_stride;
+    int64_t row_stride;
+  };
+  Corner corner(int64_t channel, int64_t output) const;
+
   /// The rows of by_input() that match these columns of by_output().
-  Range rows_of(Range columns) const { return {row_of(columns.begin), row_of(columns.end)}; }
+  Range rows_of(Range columns) const {
+    return {row_of(columns.begin), std::min(row_of(columns.end), by_input_.rows)};
+  }
 
   /// Fills one panel of by_output(), which `to` points at, apart from its padding.
   void derive_output_panel(const float* by_input, int64_t panel, float* to) const;

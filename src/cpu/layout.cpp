@@ -8,9 +8,6 @@
 namespace paceline::cpu {
 namespace {
 
-/// Grey and colour images are packed tightly if only convs read them, which take any pitch.
-constexpr int kMaxTightChannels = 4;
-
 constexpr int64_t kMaxSamplePitch = int64_t{1} << 30;
 
 Extent larger(Extent one, Extent other) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cpu/ops/winograd_grid.h"
 #include "graph/memory_plan.h"
 
 namespace paceline::cpu {
@@ -50,10 +51,10 @@ Plan::Plan(const Model& model, Mode mode)
     own_gradients_size_ = model.storage.summed_size;
   }
   threads_ = choose_threads();
-  tile_ = choose_tile();
+  for (const Phase& phase : phases_) tiles_.push_back(choose_tile(phase));
 
   place_arrays();
-  for (Port& port : ports_) port.pixel_offsets = port.layout.pixel_offsets(tile_);
+  for (Port& port : ports_) port.pixel_offsets = port.layout.pixel_offsets(largest_tile());
   for (size_t node = 0; node < graph_.size(); ++node) {
     ops_.push_back(make_op(static_cast<int>(node)));
   }
@@ -88,11 +89,35 @@ int Plan::choose_threads() const {
 
 /// As many samples as fit the cache. Where the weights do not fit anyway, as many as make reading
 /// them, once for each tile, a small part of the traffic.
-int Plan::choose_tile() const {
-  const int64_t budget = std::clamp(2 * model_.storage.summed_size, kTileFloats, 64 * kTileFloats);
+int Plan::choose_tile(const Phase& phase) const {
+  if (phase.split != Split::kSamples) return 1;
+  int64_t values = 0;
+  int64_t weights = 0;
+  for (const Task& task : phase.tasks) {
+    const Node& node = graph_[task.node];
+    values += ports_[task.node].layout.sample_pitch();
+    if (node.kind != NodeKind::kConv || is_wide(node)) continue;
+    const WinogradKernels* winograd = winograd_for(node);
+    const auto stored = static_cast<int64_t>(model_.storage.slots[node.parameters.front()].size);
+    weights += winograd == nullptr ? stored
+                                   : stored * winograd->span() * winograd->span() /
+                                         (winograd->kernel * winograd->kernel);
+  }
+  const int64_t budget = std::clamp(env("TW", 2) * weights, env("TF", 64) << 10, 64 * kTileFloats);
   const int64_t most =
       std::min<int64_t>(model_.options.tuning.max_tile, divide_up(batch_size_, threads_));
-  return static_cast<int>(std::clamp<int64_t>(budget / floats_per_sample(ports_), 1, most));
+  // Offsets within a tile have 32 bits, also in the arrays of other phases.
+  const int64_t addressable = std::max<int64_t>(1, INT32_MAX / floats_per_sample(ports_));
+  return static_cast<int>(std::clamp<int64_t>(budget / values, 1, std::min(most, addressable)));
+}
+
+const WinogradKernels* Plan::winograd_for(const Node& node) const {
+  if (node.kind != NodeKind::kConv) return nullptr;
+  // Inference chooses alike on any number of threads, and so gives the same bytes.
+  const int64_t samples =
+      mode_ == Mode::kTraining ? divide_up(batch_size_, threads_) : kInferenceSamples;
+  return choose_winograd(node, ports_[node.inputs.front().node].layout, samples, model_.kernels,
+                         model_.options.tuning);
 }
 
 void Plan::place_arrays() {
@@ -109,8 +134,8 @@ void Plan::place_arrays() {
     int64_t& used = region.whole_batch ? batch_arrays_size_ : own_arrays_size_;
     places.push_back({used, region.footprint.sample_size, region.whole_batch});
     // With a line to spare, as a kernel may read the rest of a vector past a tight input.
-    used += odd_lines(region.footprint.sample_size * (region.whole_batch ? batch_size_ : tile_) +
-                      kLine);
+    used += odd_lines(
+        region.footprint.sample_size * (region.whole_batch ? batch_size_ : largest_tile()) + kLine);
   }
   for (int node = 0; node < std::ssize(graph_); ++node) {
     const auto place_of = [&](Array array) {
@@ -125,8 +150,11 @@ void Plan::place_arrays() {
 
 std::unique_ptr<Op> Plan::make_op(int index) {
   const Node& node = graph_[index];
-  OpSetup setup{node,  {},    ports_[index], model_.storage, model_.kernels,
-                mode_, tile_, threads_,      needs_};
+  OpSetup setup{node,           {},
+                ports_[index],  model_.storage,
+                model_.kernels, winograd_for(node),
+                mode_,          largest_tile(),
+                threads_,       needs_};
   for (const Edge& edge : node.inputs) {
     setup.inputs.push_back({&ports_[edge.node], edge.adds_gradient});
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -40,14 +41,19 @@ class Plan {
   /// The most samples in a step.
   int batch_size() const { return batch_size_; }
   int threads() const { return threads_; }
-  int tile() const { return tile_; }
+  /// The most samples that a thread takes through that phase together, and through any.
+  int tile(size_t phase) const { return tiles_[phase]; }
+  int largest_tile() const { return *std::max_element(tiles_.begin(), tiles_.end()); }
 
   /// Sizes in floats: of what threads share, and of what each has for itself.
   int64_t derived_size() const { return needs_.derived; }
   int64_t batch_arrays_size() const { return batch_arrays_size_; }
   int64_t own_gradients_size() const { return own_gradients_size_; }
   int64_t own_arrays_size() const { return own_arrays_size_; }
-  int64_t own_size() const { return own_gradients_size_ + own_arrays_size_ + needs_.scratch; }
+  int64_t sums_size() const { return needs_.sums; }
+  int64_t own_size() const {
+    return own_gradients_size_ + own_arrays_size_ + needs_.sums + needs_.scratch;
+  }
   int64_t size() const { return derived_size() + batch_arrays_size_ + threads_ * own_size(); }
 
   std::string name_of(const Task& task) const;
@@ -55,7 +61,8 @@ class Plan {
  private:
   bool is_wide(const Node& node) const;
   int choose_threads() const;
-  int choose_tile() const;
+  int choose_tile(const Phase& phase) const;
+  const WinogradKernels* winograd_for(const Node& node) const;
   void place_arrays();
   std::unique_ptr<Op> make_op(int index);
 
@@ -67,7 +74,7 @@ class Plan {
   std::vector<std::unique_ptr<Op>> ops_;
   int batch_size_ = 0;
   int threads_ = 1;
-  int tile_ = 1;
+  std::vector<int> tiles_;
   Needs needs_;
   int64_t batch_arrays_size_ = 0;
   int64_t own_gradients_size_ = 0;

@@ -32,14 +32,16 @@ struct CaseLearner {
   std::vector<Step> steps;
 };
 
-/// Uses all of `threads` however small the case, and for some seeds small tiles and a split by
-/// columns of every dense layer, so that cheap cases take the paths of large ones.
+/// Uses all of `threads` however small the case, and for some seeds small tiles, Winograd's
+/// algorithm and a split by columns wherever they apply, so that cheap cases take the paths of
+/// large ones.
 inline cpu::Options options_for(const reference::Case& test_case, int threads) {
   cpu::Options options{
       .threads = threads, .batch_size = test_case.batch_size, .seed = test_case.seed};
   options.tuning.work_per_thread = 1;
   if (test_case.seed % 3 == 0) options.tuning.wide_weights = 1;
   if (test_case.seed % 4 == 0) options.tuning.max_tile = 3;
+  if (test_case.seed % 5 < 3) options.tuning.winograd_cost = 1000;
   return options;
 }
 

@@ -116,6 +116,41 @@ struct WinnerProduct {
   float* scratch = nullptr;
 };
 
+/// Square tiles of a conv's places.
+struct WinogradTiles {
+  /// For each tile, the offsets of its input's rows, then those of its columns.
+  const int32_t* edges = nullptr;
+  /// For each tile, the numbers of its places, row by row; -1 where it sticks out.
+  const int32_t* places = nullptr;
+  /// The place that is pixel 0.
+  int first_place = 0;
+  int count = 0;
+};
+
+/// Transformed tiles: base[point * stride + tile * pitch + channel].
+struct Points {
+  float* base = nullptr;
+  int64_t stride = 0;
+  int pitch = 0;
+};
+
+/// The transforms of Winograd's F(tile x tile, kernel x kernel). Filters are transformed as a
+/// single tile, with one run of `pitch` weights for each tap.
+struct WinogradKernels {
+  int tile;
+  int kernel;
+  void (*input)(WinogradTiles, const float* x, Points);
+  /// Adds to `gradient`.
+  void (*input_backward)(WinogradTiles, Points, float* gradient);
+  void (*output)(WinogradTiles, Points, const float* bias, bool relu, Pixels y);
+  void (*output_backward)(WinogradTiles, Pixels gradient, Points);
+  void (*filters)(const float* taps, int64_t tap_stride, Points);
+  /// Adds to `taps`, and leaves the points at zero.
+  void (*filters_backward)(Points, float* taps, int64_t tap_stride);
+
+  int span() const { return tile + kernel - 1; }
+};
+
 /// The part of a pool's window that lies inside its input.
 struct PoolWindow {
   int32_t offset;
@@ -169,6 +204,7 @@ struct Kernels {
                     int columns);
   void (*sparse_product)(const SparseProduct&);
   void (*winner_product)(const WinnerProduct&);
+  std::array<WinogradKernels, 3> winograd;
 
   /// y = activation(maximum of each run), noting the first place that has it.
   void (*pool_runs)(Area, WindowRuns, Activation, Pixels y);

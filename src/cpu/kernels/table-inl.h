@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cpu/kernels/kernels.h"
+#include "cpu/kernels/winograd_matrices.h"
 
 HWY_BEFORE_NAMESPACE();
 
@@ -25,6 +26,7 @@ HWY_BEFORE_NAMESPACE();
 #include "cpu/kernels/transpose-inl.h"
 #include "cpu/kernels/update-inl.h"
 #include "cpu/kernels/winner-inl.h"
+#include "cpu/kernels/winograd-inl.h"
 
 namespace paceline::cpu::HWY_NAMESPACE {
 
@@ -36,6 +38,9 @@ constexpr Kernels kKernels{
     .transpose = transpose,
     .sparse_product = sparse_product,
     .winner_product = winner_product,
+    // Larger squares of points would lose too many digits in fp32.
+    .winograd = {WinogradTransforms<2, 3>::table(), WinogradTransforms<4, 3>::table(),
+                 WinogradTransforms<2, 5>::table()},
     .pool_runs = pool_runs,
     .unpool_runs = unpool_runs,
     .pool = pool,

@@ -50,7 +50,8 @@ ConvGeometry::ConvGeometry(const OpSetup& setup)
       bias(setup.node.layer.bias ? setup.tensor(1) : -1),
       patches(patches_of(setup.node, input->layout, setup.tile)),
       steps(steps_of(kernel, input->layout, input->layout.shape.channels, 1)),
-      counting(strided(std::max({depth(), outputs, kMaxRows}), 1)) {
+      counting(
+          strided(std::max({depth(), outputs, setup.node.shape.width * pool_size, kMaxRows}), 1)) {
   if (input->needs_gradient) {
     column_steps = steps_of(kernel, input->layout, input->layout.pitch, kernels.lanes);
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "cpu/ops/chunking.h"
 #include "cpu/ops/op.h"
 
 namespace paceline::cpu {
@@ -32,7 +33,7 @@ struct ConvGeometry {
   std::vector<int32_t> steps;
   /// Likewise for each vector of columns of Filters::by_output, if the input needs a gradient.
   std::vector<int32_t> column_steps;
-  /// 0, 1, 2 and so on, for as many as there are steps, outputs or kMaxRows.
+  /// 0, 1, 2 and so on, for as many as there are steps, outputs or columns of places, or kMaxRows.
   std::vector<int32_t> counting;
 
   /// The most rows that one product may have.
@@ -43,6 +44,9 @@ struct ConvGeometry {
 
   /// The winners of the cells in hand, from number `cell` on.
   uint8_t* winners(const Context& context, int64_t cell) const;
+  const float* biases(const Context& context) const {
+    return bias < 0 ? nullptr : context.weights + bias;
+  }
   float* bias_gradient(const Context& context) const {
     return bias < 0 ? nullptr : context.own_gradients + bias;
   }

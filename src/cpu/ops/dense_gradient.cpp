@@ -1,4 +1,4 @@
-#include "cpu/ops/conv_gradient.h"
+#include "cpu/ops/conv_method.h"
 
 namespace paceline::cpu {
 namespace {
@@ -17,7 +17,9 @@ class DenseGradient final : public ConvGradient {
                        : 0) {}
 
   const char* name() const override { return ""; }
-  int64_t chunk_cells() const override { return kChunkPlaces / geometry_.pool_size; }
+  Chunking chunking() const override {
+    return {geometry_.cells_per_sample(), kChunkPlaces / geometry_.pool_size};
+  }
   int64_t scratch_size() const override { return places_.size(); }
 
   void derive(Context& context) const override {
@@ -31,13 +33,13 @@ class DenseGradient final : public ConvGradient {
     }
   }
 
-  void add(Context& context, const CellGradients& gradients) const override {
+  void add(Context& context, const Chunk& chunk) const override {
     const ConvGeometry& g = geometry_;
-    const Range cells = gradients.cells;
-    Pixels values = gradients.values;
+    const Range cells = chunk.cells;
+    Pixels values = chunk.pixels;
     if (g.pool_size > 1) {
-      values = places_.at(gradients.scratch);
-      g.kernels.unpool_runs({static_cast<int>(cells.size()), g.outputs}, gradients.values,
+      values = places_.at(chunk.scratch);
+      g.kernels.unpool_runs({static_cast<int>(cells.size()), g.outputs}, chunk.pixels,
                             {g.pool_size, values, g.winners(context, cells.begin)});
     }
     const Range places{cells.begin * g.pool_size, cells.end * g.pool_size};

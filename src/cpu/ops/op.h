@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/team.h"
@@ -28,6 +29,8 @@ struct alignas(64) Context {
   float* own_gradients = nullptr;
   float* batch_arrays = nullptr;
   float* own_arrays = nullptr;
+  /// This thread's, for ops that sum over a phase. They leave it at zero.
+  float* sums = nullptr;
   /// This thread's, until the op returns.
   float* scratch = nullptr;
 
@@ -100,15 +103,15 @@ struct Input {
 struct Needs {
   /// Floats for each thread.
   int64_t scratch = 0;
+  int64_t sums = 0;
   /// Floats worked out from the weights by Op::derive.
   int64_t derived = 0;
 
   void ask_scratch(int64_t floats) { scratch = std::max(scratch, round_up(floats, kLine)); }
-  /// Returns their offset.
+  /// These return the offset.
+  int64_t ask_sums(int64_t floats) { return std::exchange(sums, sums + round_up(floats, kLine)); }
   int64_t ask_derived(int64_t floats) {
-    const int64_t offset = derived;
-    derived += round_up(floats, kLine);
-    return offset;
+    return std::exchange(derived, derived + round_up(floats, kLine));
   }
 };
 
@@ -119,7 +122,10 @@ struct OpSetup {
   const Port& output;
   const Storage& storage;
   const Kernels& kernels;
+  /// Null unless the node is a conv that is to use it.
+  const WinogradKernels* winograd;
   Mode mode;
+  /// The most samples in hand at once.
   int tile;
   int threads;
   Needs& needs;
@@ -147,6 +153,8 @@ class Op {
   virtual void gather_backward(Context& /*context*/) {}
   virtual void merge_backward(Context& /*context*/) {}
   virtual void backward(Context& /*context*/) {}
+  /// After this thread's last tile of the backward pass.
+  virtual void finish_backward(Context& /*context*/) {}
 
   /// How this pass is done, where that is worth showing in a plan.
   virtual std::string method(bool /*backward*/) const { return ""; }

@@ -1,4 +1,4 @@
-#include "cpu/ops/conv_gradient.h"
+#include "cpu/ops/conv_method.h"
 
 namespace paceline::cpu {
 namespace {
@@ -43,15 +43,15 @@ class SparseGradient final : public ConvGradient {
         filter_starts_(strided(geometry.outputs, geometry.filters.by_output().columns)) {}
 
   const char* name() const override { return "sparse"; }
-  int64_t chunk_cells() const override { return chunk_cells_; }
+  Chunking chunking() const override { return {geometry_.cells_per_sample(), chunk_cells_}; }
   int64_t scratch_size() const override { return by_output_.size() + by_place_.size(); }
 
-  void add(Context& context, const CellGradients& gradients) const override {
+  void add(Context& context, const Chunk& chunk) const override {
     const ConvGeometry& g = geometry_;
-    const SparseLists by_output = by_output_.empty_lists(gradients.scratch, g.outputs);
-    const SparseLists by_place = by_place_.empty_lists(gradients.scratch + by_output_.size(),
-                                                       gradients.cells.size() * g.pool_size);
-    const int64_t work = fill_lists(context, gradients, by_output, by_place) * g.depth();
+    const SparseLists by_output = by_output_.empty_lists(chunk.scratch, g.outputs);
+    const SparseLists by_place =
+        by_place_.empty_lists(chunk.scratch + by_output_.size(), chunk.cells.size() * g.pool_size);
+    const int64_t work = fill_lists(context, chunk, by_output, by_place) * g.depth();
 
     const Layout& input = g.input->layout;
     const int64_t run = int64_t{g.kernel.width} * input.pitch;
@@ -70,7 +70,7 @@ class SparseGradient final : public ConvGradient {
                               .source = context.weights + g.weights,
                               .source_stride = run,
                               .target = g.input->gradient.start(context),
-                              .targets = &g.patches[gradients.cells.begin * g.pool_size],
+                              .targets = &g.patches[chunk.cells.begin * g.pool_size],
                               .target_stride = input.row_pitch(),
                               .rows = g.kernel.height,
                               .vectors = vectors});
@@ -79,15 +79,15 @@ class SparseGradient final : public ConvGradient {
 
  private:
   /// Returns the number of non-zero gradients.
-  int64_t fill_lists(const Context& context, const CellGradients& gradients, SparseLists by_output,
+  int64_t fill_lists(const Context& context, const Chunk& chunk, SparseLists by_output,
                      SparseLists by_place) const {
     const ConvGeometry& g = geometry_;
-    const int64_t cells = gradients.cells.size();
+    const int64_t cells = chunk.cells.size();
     const int64_t pitch = g.output.layout.pitch;
     const int pool_size = g.pool_size;
-    const Pixels values = gradients.values;
-    const uint8_t* winners = g.winners(context, gradients.cells.begin);
-    const int32_t* patches = &g.patches[gradients.cells.begin * pool_size];
+    const Pixels values = chunk.pixels;
+    const uint8_t* winners = g.winners(context, chunk.cells.begin);
+    const int32_t* patches = &g.patches[chunk.cells.begin * pool_size];
     int64_t total = 0;
     for (int output = 0; output < by_output.count; ++output) {
       SparseEntry* list = by_output.entries + int64_t{output} * by_output.capacity;

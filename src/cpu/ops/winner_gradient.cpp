@@ -1,4 +1,4 @@
-#include "cpu/ops/conv_gradient.h"
+#include "cpu/ops/conv_method.h"
 
 namespace paceline::cpu {
 namespace {
@@ -12,7 +12,7 @@ class WinnerGradient final : public ConvGradient {
   explicit WinnerGradient(const ConvGeometry& geometry) : geometry_(geometry) {}
 
   const char* name() const override { return "winners"; }
-  int64_t chunk_cells() const override { return kChunkCells; }
+  Chunking chunking() const override { return {geometry_.cells_per_sample(), kChunkCells}; }
 
   int64_t scratch_size() const override {
     const std::vector<int32_t>& patches = geometry_.patches;
@@ -25,19 +25,19 @@ class WinnerGradient final : public ConvGradient {
            kPlaces * (span + geometry_.steps.back() + geometry_.kernels.lanes);
   }
 
-  void add(Context& context, const CellGradients& gradients) const override {
+  void add(Context& context, const Chunk& chunk) const override {
     const ConvGeometry& g = geometry_;
-    const Range cells = gradients.cells;
+    const Range cells = chunk.cells;
     g.kernels.winner_product({.input = g.input->value.start(context),
                               .patches = &g.patches[cells.begin * kPlaces],
                               .steps = g.steps.data(),
                               .depth = g.depth(),
                               .cells = {static_cast<int>(cells.size()), g.outputs},
-                              .cell_gradients = gradients.values,
+                              .cell_gradients = chunk.pixels,
                               .winners = g.winners(context, cells.begin),
                               .weight_gradient = context.own_gradients + g.weights,
                               .panel_width = static_cast<int>(g.filters.by_input().width),
-                              .scratch = gradients.scratch});
+                              .scratch = chunk.scratch});
     context.multiply_adds += cells.size() * g.depth() * g.outputs;
   }
 

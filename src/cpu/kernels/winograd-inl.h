@@ -1,0 +1,148 @@
+// Winograd's transforms. The backward pass of each is the same with its matrix transposed.
+
+namespace paceline::cpu::HWY_NAMESPACE {
+
+/// One row of a constant matrix times `x`. Zeros and ones cost nothing once this is unrolled.
+template <auto kMatrix, int kCount>
+HWY_INLINE Vector combine(int row, const Vector (&x)[kCount]) {
+  int first = -1;
+  PACELINE_UNROLL for (int i = 0; i < kCount; ++i) {
+    if (kMatrix.at[row][i] == 1 || (first < 0 && kMatrix.at[row][i] != 0)) first = i;
+  }
+  const auto factor = [&](int i) HWY_ATTR { return splat(static_cast<float>(kMatrix.at[row][i])); };
+  Vector sum = kMatrix.at[row][first] == 1 ? x[first] : factor(first) * x[first];
+  PACELINE_UNROLL for (int i = 0; i < kCount; ++i) {
+    if (i == first || kMatrix.at[row][i] == 0) continue;
+    if (kMatrix.at[row][i] == 1 || kMatrix.at[row][i] == -1) {
+      sum = kMatrix.at[row][i] == 1 ? sum + x[i] : sum - x[i];
+    } else {
+      sum = hn::MulAdd(factor(i), x[i], sum);
+    }
+  }
+  return sum;
+}
+
+/// Writes matrix * square * matrix^T, where `read(row, column)` gives the square.
+template <auto kMatrix, class Read, class Write>
+HWY_INLINE void transform(const Read& read, const Write& write) {
+  constexpr int kFrom = kMatrix.kColumnCount;
+  constexpr int kTo = kMatrix.kRowCount;
+  Vector half[kTo][kFrom];
+  PACELINE_UNROLL for (int column = 0; column < kFrom; ++column) {
+    Vector x[kFrom];
+    PACELINE_UNROLL for (int row = 0; row < kFrom; ++row) x[row] = read(row, column);
+    PACELINE_UNROLL for (int row = 0; row < kTo; ++row) half[row][column] =
+        combine<kMatrix>(row, x);
+  }
+  PACELINE_UNROLL for (int row = 0; row < kTo; ++row) {
+    PACELINE_UNROLL for (int column = 0; column < kTo; ++column) {
+      write(row, column, combine<kMatrix>(column, half[row]));
+    }
+  }
+}
+
+template <int kTile, int kKernel>
+class WinogradTransforms {
+ public:
+  static constexpr WinogradKernels table() {
+    return {kTile,  kKernel,         input,   input_backward,
+            output, output_backward, filters, filters_backward};
+  }
+
+ private:
+  using Matrices = WinogradMatrices<kTile, kKernel>;
+  static constexpr int kSpan = Matrices::kSpan;
+
+  /// A square whose places lie `stride` apart.
+  template <int kSize, class Float>
+  struct Square {
+    Float* start;
+    int64_t stride;
+
+    HWY_INLINE Float* at(int row, int column) const {
+      return start + (row * kSize + column) * stride;
+    }
+    HWY_INLINE Vector operator()(int row, int column) const { return load(at(row, column)); }
+    HWY_INLINE void operator()(int row, int column, Vector value) const {
+      store(value, at(row, column));
+    }
+  };
+
+  /// Calls `action(tile, channel, its square of points)`.
+  template <class Action>
+  static HWY_INLINE void for_tiles(int tiles, Points points, const Action& action) {
+    for (int tile = 0; tile < tiles; ++tile) {
+      for (int channel = 0; channel < points.pitch; channel += kLanes) {
+        action(tile, channel,
+               Square<kSpan, float>{points.base + tile * points.pitch + channel, points.stride});
+      }
+    }
+  }
+
+  static HWY_FLATTEN void input(WinogradTiles tiles, const float* x, Points points) {
+    for_tiles(tiles.count, points, [=](int tile, int channel, auto square) HWY_ATTR {
+      const int32_t* edges = tiles.edges + tile * 2 * kSpan;
+      transform<Matrices::input()>(
+          [&](int row, int column)
+              HWY_ATTR { return load(x + channel + edges[row] + edges[kSpan + column]); },
+          square);
+    });
+  }
+
+  static HWY_FLATTEN void input_backward(WinogradTiles tiles, Points points, float* gradient) {
+    for_tiles(tiles.count, points, [=](int tile, int channel, auto square) HWY_ATTR {
+      const int32_t* edges = tiles.edges + tile * 2 * kSpan;
+      transform<Matrices::input().transposed()>(
+          square, [&](int row, int column, Vector value) HWY_ATTR {
+            add_to(value, gradient + channel + edges[row] + edges[kSpan + column]);
+          });
+    });
+  }
+
+  static HWY_FLATTEN void output(WinogradTiles tiles, Points points, const float* bias, bool relu,
+                                 Pixels y) {
+    const Vector floor = splat(relu ? 0 : -std::numeric_limits<float>::infinity());
+    for_tiles(tiles.count, points, [&](int tile, int channel, auto square) HWY_ATTR {
+      const int32_t* places = tiles.places + tile * kTile * kTile;
+      const Vector start = bias != nullptr ? load(bias + channel) : zero();
+      transform<Matrices::output()>(square, [&](int row, int column, Vector value) HWY_ATTR {
+        const int32_t place = places[row * kTile + column];
+        if (place >= 0)
+          store(hn::Max(floor, value + start), y[place - tiles.first_place] + channel);
+      });
+    });
+  }
+
+  static HWY_FLATTEN void output_backward(WinogradTiles tiles, Pixels gradient, Points points) {
+    for_tiles(tiles.count, points, [=](int tile, int channel, auto square) HWY_ATTR {
+      const int32_t* places = tiles.places + tile * kTile * kTile;
+      transform<Matrices::output().transposed()>(
+          [&](int row, int column) HWY_ATTR {
+            const int32_t place = places[row * kTile + column];
+            return place >= 0 ? load(gradient[place - tiles.first_place] + channel) : zero();
+          },
+          square);
+    });
+  }
+
+  static HWY_FLATTEN void filters(const float* taps, int64_t tap_stride, Points points) {
+    for_tiles(1, points, [=](int /*tile*/, int index, auto square) HWY_ATTR {
+      transform<Matrices::filter()>(Square<kKernel, const float>{taps + index, tap_stride}, square);
+    });
+  }
+
+  static HWY_FLATTEN void filters_backward(Points points, float* taps, int64_t tap_stride) {
+    for_tiles(1, points, [=](int /*tile*/, int index, auto square) HWY_ATTR {
+      const Square<kKernel, float> sums{taps + index, tap_stride};
+      transform<Matrices::filter().transposed()>(
+          [&](int row, int column) HWY_ATTR {
+            const Vector value = square(row, column);
+            square(row, column, zero());
+            return value;
+          },
+          [&](int row, int column, Vector value) HWY_ATTR { add_to(value, sums.at(row, column)); });
+    });
+  }
+};
+
+}  // namespace paceline::cpu::HWY_NAMESPACE

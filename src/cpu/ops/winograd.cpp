@@ -1,0 +1,241 @@
+#include <optional>
+
+#include "cpu/ops/conv_method.h"
+#include "cpu/ops/winograd_grid.h"
+
+namespace paceline::cpu {
+namespace {
+
+/// More tiles in a chunk spread the cost of reading the filters, and of adding to their gradient;
+/// fewer keep the points in the L2 cache.
+constexpr int64_t kForwardTiles = 24;
+constexpr int64_t kBackwardTiles = 48;
+
+/// What both passes do: transform the filters, and multiply points by them.
+class PointFilters {
+ public:
+  /// With `by_output`, a row for each output and a column for each input channel; otherwise the
+  /// other way round.
+  PointFilters(const ConvGeometry& geometry, const WinogradGrid& grid, bool by_output, Needs& needs)
+      : geometry_(geometry),
+        grid_(grid),
+        by_output_(by_output),
+        channels_(geometry.input->layout.shape.channels),
+        by_channel_(Panels::for_products(geometry.outputs, channels_, geometry.kernels)),
+        by_filter_(Panels::for_products(channels_, geometry.outputs, geometry.kernels)),
+        matrices_(by_output ? by_channel_ : by_filter_, grid.point_count()),
+        offset_(needs.ask_derived(matrices_.size())),
+        tile_rows_(
+            strided(grid.most_tiles(), round_up(matrices_.panels().rows, geometry.kernels.lanes))) {
+    needs.ask_scratch(taps() * by_channel_.width * by_filter_.width);
+  }
+
+  /// Threads share blocks that are one panel in either order.
+  void derive(const Context& context) const {
+    const Range share =
+        share_of(by_channel_.count() * by_filter_.count(), context.thread, context.threads);
+    for (int64_t block = share.begin; block < share.end; ++block) {
+      derive_block(context, block % by_channel_.count(), block / by_channel_.count());
+    }
+  }
+
+  /// to = from * filters, at one point.
+  void multiply(Context& context, int point, int tiles, Points from, Points to) const {
+    const Panels& panels = matrices_.panels();
+    Product product{.a = from.base + point * from.stride,
+                    .a_rows = tile_rows_.data(),
+                    .a_steps = geometry_.counting.data(),
+                    .c = to.base + point * to.stride,
+                    .c_rows = geometry_.counting.data(),
+                    .c_scale = to.pitch,
+                    .rows = tiles,
+                    .depth = static_cast<int>(panels.rows)};
+    for (int64_t panel = 0; panel < panels.count(); ++panel) {
+      product.b = context.derived_weights + offset_ + matrices_.start_of(point, panel);
+      product.b_stride = panels.columns_of(panel).size();
+      geometry_.set_columns(product, panels.columns_of(panel));
+      geometry_.kernels.product(product);
+    }
+    context.multiply_adds += int64_t{tiles} * channels_ * geometry_.outputs;
+  }
+
+ private:
+  int taps() const { return geometry_.kernel.height * geometry_.kernel.width; }
+
+  void derive_block(const Context& context, int64_t channel_panel, int64_t filter_panel) const {
+    Range channels = by_channel_.columns_of(channel_panel);
+    Range outputs = by_filter_.columns_of(filter_panel);
+    channels.end = std::min<int64_t>(channels.end, channels_);
+    outputs.end = std::min<int64_t>(outputs.end, geometry_.outputs);
+    const Range rows = by_output_ ? outputs : channels;
+    const Points points = matrices_.block(context.derived_weights + offset_,
+                                          by_output_ ? channel_panel : filter_panel, rows);
+
+    const Filters::Corner stored = geometry_.filters.corner(channels.begin, outputs.begin);
+    const float* weights = context.weights + geometry_.weights + stored.offset;
+    if (!by_output_ && !geometry_.filters.stored_by_output()) {
+      return grid_.transforms().filters(weights, stored.tap_stride, points);
+    }
+    // Otherwise they are stored in the other order.
+    const Range columns = by_output_ ? channels : outputs;
+    const int64_t width = points.pitch / rows.size();
+    if (columns.size() < width) std::fill_n(context.scratch, taps() * points.pitch, 0);
+    for (int tap = 0; tap < taps(); ++tap) {
+      geometry_.kernels.transpose(weights + tap * stored.tap_stride, stored.row_stride,
+                                  context.scratch + tap * points.pitch, width,
+                                  static_cast<int>(columns.size()), static_cast<int>(rows.size()));
+    }
+    grid_.transforms().filters(context.scratch, points.pitch, points);
+  }
+
+  const ConvGeometry& geometry_;
+  const WinogradGrid& grid_;
+  bool by_output_;
+  int channels_;
+  /// Panels of input channels, and of outputs.
+  Panels by_channel_;
+  Panels by_filter_;
+  PointMatrices matrices_;
+  int64_t offset_;
+  std::vector<int32_t> tile_rows_;
+};
+
+/// The part of a method that follows from its grid. Its scratch holds the points of the input,
+/// then those of the output.
+template <class Pass>
+class WinogradMethod : public Pass {
+ public:
+  WinogradMethod(const ConvGeometry& geometry, const OpSetup& setup, int64_t chunk_tiles)
+      : geometry_(geometry), grid_(geometry, setup, chunk_tiles) {}
+
+  const char* name() const override { return "winograd"; }
+  Chunking chunking() const override { return grid_.chunking(); }
+  int64_t scratch_size() const override {
+    return input_size() + grid_.points_size(geometry_.output.layout.pitch);
+  }
+
+ protected:
+  Points input_points(const Chunk& chunk) const {
+    return grid_.points(chunk.scratch, geometry_.input->layout.pitch);
+  }
+  Points output_points(const Chunk& chunk) const {
+    return grid_.points(chunk.scratch + input_size(), geometry_.output.layout.pitch);
+  }
+
+  const ConvGeometry& geometry_;
+  WinogradGrid grid_;
+
+ private:
+  int64_t input_size() const { return grid_.points_size(geometry_.input->layout.pitch); }
+};
+
+class WinogradForward final : public WinogradMethod<ConvForward> {
+ public:
+  WinogradForward(const ConvGeometry& geometry, const OpSetup& setup)
+      : WinogradMethod(geometry, setup, kForwardTiles),
+        filters_(geometry, grid_, /*by_output=*/false, setup.needs) {}
+
+  void derive(Context& context) const override { filters_.derive(context); }
+
+  void multiply(Context& context, const Chunk& chunk, bool relu) const override {
+    const WinogradTiles tiles = grid_.tiles_of(chunk.cells);
+    const Points inputs = input_points(chunk);
+    const Points outputs = output_points(chunk);
+    grid_.transforms().input(tiles, geometry_.input->value.start(context), inputs);
+    for (int point = 0; point < grid_.point_count(); ++point) {
+      filters_.multiply(context, point, tiles.count, inputs, outputs);
+    }
+    grid_.transforms().output(tiles, outputs, geometry_.biases(context), relu, chunk.pixels);
+  }
+
+ private:
+  PointFilters filters_;
+};
+
+/// The forward pass's steps in reverse. The filters' gradient is summed at the points, and
+/// transformed back once, at the end of the phase.
+class WinogradGradient final : public WinogradMethod<ConvGradient> {
+ public:
+  WinogradGradient(const ConvGeometry& geometry, const OpSetup& setup)
+      : WinogradMethod(geometry, setup, kBackwardTiles),
+        sums_(Panels::for_products(geometry.input->layout.shape.channels, geometry.outputs,
+                                   geometry.kernels),
+              grid_.point_count()),
+        sums_offset_(setup.needs.ask_sums(sums_.size())),
+        input_rows_(strided(grid_.most_tiles(), geometry.input->layout.pitch)) {
+    if (geometry.input->needs_gradient) {
+      filters_.emplace(geometry, grid_, /*by_output=*/true, setup.needs);
+    }
+  }
+
+  void derive(Context& context) const override {
+    if (filters_) filters_->derive(context);
+  }
+
+  void add(Context& context, const Chunk& chunk) const override {
+    const WinogradTiles tiles = grid_.tiles_of(chunk.cells);
+    const Points inputs = input_points(chunk);
+    const Points outputs = output_points(chunk);
+    grid_.transforms().input(tiles, geometry_.input->value.start(context), inputs);
+    grid_.transforms().output_backward(tiles, chunk.pixels, outputs);
+    for (int point = 0; point < grid_.point_count(); ++point) {
+      add_to_sums(context, point, tiles.count, inputs, outputs);
+      // The inputs' gradients take their place.
+      if (filters_) filters_->multiply(context, point, tiles.count, outputs, inputs);
+    }
+    if (filters_) {
+      grid_.transforms().input_backward(tiles, inputs, geometry_.input->gradient.start(context));
+    }
+  }
+
+  void finish(Context& context) const override {
+    const Panels& panels = sums_.panels();
+    for (int64_t panel = 0; panel < panels.count(); ++panel) {
+      const Filters::Corner stored = geometry_.filters.corner(0, panels.columns_of(panel).begin);
+      grid_.transforms().filters_backward(
+          sums_.block(context.sums + sums_offset_, panel, {0, panels.rows}),
+          context.own_gradients + geometry_.weights + stored.offset, stored.tap_stride);
+    }
+  }
+
+ private:
+  void add_to_sums(Context& context, int point, int tiles, Points inputs, Points outputs) const {
+    const Panels& panels = sums_.panels();
+    Product product{.a = inputs.base + point * inputs.stride,
+                    .a_rows = geometry_.counting.data(),
+                    .a_steps = input_rows_.data(),
+                    .b_stride = outputs.pitch,
+                    .c_rows = geometry_.counting.data(),
+                    .rows = static_cast<int>(panels.rows),
+                    .depth = tiles,
+                    .accumulate = true};
+    for (int64_t panel = 0; panel < panels.count(); ++panel) {
+      const Range columns = panels.columns_of(panel);
+      product.b = outputs.base + point * outputs.stride + columns.begin;
+      product.c = context.sums + sums_offset_ + sums_.start_of(point, panel);
+      product.c_scale = columns.size();
+      geometry_.set_columns(product, {0, columns.size()});
+      geometry_.kernels.product(product);
+    }
+    context.multiply_adds += tiles * panels.rows * geometry_.outputs;
+  }
+
+  PointMatrices sums_;
+  int64_t sums_offset_;
+  std::vector<int32_t> input_rows_;
+  std::optional<PointFilters> filters_;
+};
+
+}  // namespace
+
+std::unique_ptr<ConvForward> make_winograd_forward(const ConvGeometry& geometry,
+                                                   const OpSetup& setup) {
+  return std::make_unique<WinogradForward>(geometry, setup);
+}
+
+std::unique_ptr<ConvGradient> make_winograd_gradient(const ConvGeometry& geometry,
+                                                     const OpSetup& setup) {
+  return std::make_unique<WinogradGradient>(geometry, setup);
+}
+
+}  // namespace paceline::cpu
