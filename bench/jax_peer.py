@@ -52,7 +52,11 @@ class JaxTrainer:
             step=jnp.int32(0),
             loss_sum=jnp.float32(0),
         )
-        self._advance = jax.jit(self._step if self._mode == "jit" else self._scan, donate_argnums=0)
+        self._advance = jax.jit(
+            self._step if self._mode == "jit" else self._scan,
+            donate_argnums=0,
+            compiler_options={"xla_cpu_experimental_ynn_fusion_type": ""} if variant.eigen else {},
+        )
 
     def train(self, chunk: Chunk) -> float:
         steps = len(chunk.rates)

@@ -17,11 +17,13 @@ class Variant:
     peer: str
     mode: str
     channels_first: bool = False
+    eigen: bool = False  # XLA leaves nothing to YNNPACK.
     one_thread: bool = False
 
     @property
     def name(self) -> str:
-        return f"{self.peer}-{self.mode}" + "-nchw" * self.channels_first + "-1t" * self.one_thread
+        options = "-nchw" * self.channels_first + "-eigen" * self.eigen + "-1t" * self.one_thread
+        return f"{self.peer}-{self.mode}{options}"
 
 
 _ON_ALL_THREADS = [
@@ -30,7 +32,11 @@ _ON_ALL_THREADS = [
         for mode in ("eager", "compile", "whole")
         for channels_first in (False, True)
     ),
-    *(Variant("jax", mode) for mode in ("jit", "scan", "unroll")),
+    *(
+        Variant("jax", mode, eigen=eigen)
+        for mode in ("jit", "scan", "unroll")
+        for eigen in (False, True)
+    ),
 ]
 VARIANTS = _ON_ALL_THREADS + [replace(variant, one_thread=True) for variant in _ON_ALL_THREADS]
 
