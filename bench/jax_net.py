@@ -25,11 +25,11 @@ WITHOUT_SETTINGS: dict[str, Callable[[jax.Array], jax.Array]] = {
 
 
 def to_jax_layout(weight: Floats) -> Floats:
-    return weight.transpose(2, 3, 1, 0) if weight.ndim == 4 else weight.T
+    return weight.transpose(2, 3, 1, 0) if weight.ndim == 4 else weight
 
 
 def to_file_layout(weight: Floats) -> Floats:
-    return weight.transpose(3, 2, 0, 1) if weight.ndim == 4 else weight.T
+    return weight.transpose(3, 2, 0, 1) if weight.ndim == 4 else weight
 
 
 def _pool_padding(layer: Layer) -> list[Pair]:
@@ -90,7 +90,8 @@ class ForwardPass:
                     x, weight, window.stride, padding, dimension_numbers=axes
                 )
             case "dense":
-                return x @ weight + bias
+                # With few outputs, this is much faster than x @ weight.
+                return (weight @ x.T).T + bias
             case "max_pool":
                 return _reduce_windows(layer, x)
             case "avg_pool":

@@ -45,9 +45,13 @@ def _can_win(variant: Variant, job: Job, threads: int) -> bool:
     small = job.step_flops() <= SMALL_STEP_FLOPS
     if variant.one_thread and not (small and threads > 1):
         return False
-    if variant.channels_first and not job.has_conv():
-        return False
-    return small or variant.mode != "unroll"
+    if not job.has_conv():
+        return not (variant.channels_first or variant.eigen) and (small or variant.mode != "unroll")
+    # XLA's convolutions are several times slower inside a loop, which only a small step can repay.
+    if variant.mode in ("scan", "unroll"):
+        return small and variant.mode == "scan" and not variant.eigen
+    # Inductor picks its own layout for convolutions, so one of its modes tries the other start.
+    return not (variant.mode == "compile" and variant.channels_first)
 
 
 def choose(patterns: list[str], job: Job, threads: int) -> list[Variant]:
