@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from bench import recipe, variants
+from bench import network, recipe, variants
 from bench.errors import BenchError
 from bench.job import Job
 from bench.paceline import Paceline, set_flags
@@ -21,10 +21,25 @@ from bench.weights import Floats, Weights, is_trainable
 
 # Rounding flips a few ReLUs and pool winners. A wrong formula differs by far more.
 TOLERANCE = 0.01
+# Batch norm magnifies those flips: on vgg, PyTorch in fp32 is 0.011 away from PyTorch in fp64.
+TOLERANCE_WITH_BATCH_NORM = 0.05
 
 # A tensor that barely moves, such as a bias before a batch norm, moves by rounding noise. It is
 # judged as if it had made this share of the largest move.
 SMALLEST_MOVE = 0.01
+
+
+@dataclass
+class Outcome:
+    net: str
+    variant: str
+    tolerance: float
+    difference: float | None = None
+    failure: str | None = None
+
+    def row(self) -> list[str]:
+        difference = "failed" if self.difference is None else f"{self.difference:.1e}"
+        return [self.net, self.variant, difference, str(self.tolerance)]
 
 
 def _root_mean_square(values: Floats) -> float:
@@ -44,6 +59,12 @@ def disagreement(start: Weights, ours: Weights, theirs: Weights) -> float:
     return float(np.max(shares))  # Unlike max(), it never passes over a NaN.
 
 
+def tolerance(job: Job) -> float:
+    kinds = {layer.type for layer in network.walk(job.layers)}
+    magnified = "batch_norm" in kinds and kinds & {"relu", "max_pool"}
+    return TOLERANCE_WITH_BATCH_NORM if magnified else TOLERANCE
+
+
 def without_dropout(layers: list[Table]) -> list[Table]:
     """Each contestant draws its own masks, so only a rate of 0 compares."""
     return [
@@ -56,7 +77,7 @@ def without_dropout(layers: list[Table]) -> list[Table]:
 
 def _comparable(path: Path, steps: int) -> recipe.Recipe:
     original = recipe.load(path)
-    if original.data.validation is not None:
+    if original.data.validation not in (None, "none", 0):
         raise BenchError(f"{path}: the peers cannot hold out the same validation split")
     return replace(
         original,
@@ -81,30 +102,28 @@ def _train_paceline(paceline: Paceline, path: Path, job: Job) -> Weights:
 
 def _check_net(
     paceline: Paceline, path: Path, patterns: list[str], steps: int
-) -> Iterator[tuple[str, float | BenchError]]:
+) -> Iterator[Outcome]:
     job = paceline.plan(_comparable(path, steps))
     ours = _train_paceline(paceline, path, job)
     for variant in variants.choose(patterns, job, paceline.threads):
-        with closing(Peer(job, variant, steps, path.stem)) as peer:
-            try:
-                yield variant.name, disagreement(job.initial_weights(), ours, peer.weights())
-            except BenchError as error:
-                yield variant.name, error
+        outcome = Outcome(path.stem, variant.name, tolerance(job))
+        try:
+            with closing(Peer(job, variant, steps, path.stem)) as peer:
+                outcome.difference = disagreement(job.initial_weights(), ours, peer.weights())
+            if not outcome.difference <= outcome.tolerance:
+                outcome.failure = f"differs by {outcome.difference:.1e}"
+        except BenchError as error:
+            outcome.failure = str(error)
+        progress(", ".join(outcome.row()))
+        yield outcome
 
 
 def run(paceline: Paceline, paths: list[Path], patterns: list[str], steps: int) -> Report:
-    rows, details, failures = [], [], []
-    for path in paths:
-        for name, outcome in _check_net(paceline, path, patterns, steps):
-            share = outcome if isinstance(outcome, float) else None
-            text = "failed" if share is None else f"{share:.1e}"
-            progress(f"{path.stem}, {name}: {text}")
-            rows.append([path.stem, name, text])
-            details.append({"net": path.stem, "variant": name, "difference": share})
-            if share is None:
-                failures.append(f"{path.stem}, {name}: {outcome}")
-            elif not share <= TOLERANCE:
-                failures.append(f"{path.stem}, {name}: differs by {text}, more than {TOLERANCE}")
+    outcomes = [each for path in paths for each in _check_net(paceline, path, patterns, steps)]
     title = f"Difference from Paceline's weights after {steps} steps, as a share of their move."
-    table = markdown_table(["Net", "Variant", "Difference"], rows)
-    return Report(f"{title}\n\n{table}", {"checks": details}, failures)
+    header = ["Net", "Variant", "Difference", "Tolerance"]
+    return Report(
+        f"{title}\n\n{markdown_table(header, [each.row() for each in outcomes])}",
+        {"checks": [asdict(each) for each in outcomes]},
+        [f"{each.net}, {each.variant}: {each.failure}" for each in outcomes if each.failure],
+    )
