@@ -13,9 +13,7 @@ find_package(fmt REQUIRED)
 # A folder may use only the folders before it.
 set(PACELINE_FOLDERS base recipe data graph optim learner cpu model train report api cli)
 foreach(folder IN LISTS PACELINE_FOLDERS)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
 if(PACELINE_TESTS)

@@ -7,7 +7,5 @@ target_compile_definitions(test_support INTERFACE PACELINE_SOURCE_DIR="${PROJECT
 target_link_libraries(test_support INTERFACE paceline_base GTest::gmock)
 
 foreach(folder IN ITEMS reference ${PACELINE_FOLDERS})
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()

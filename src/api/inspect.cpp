@@ -1,6 +1,7 @@
 #include "paceline/inspect.h"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
 
@@ -29,7 +30,7 @@ Subject classify(const std::string& name) {
            error.message(), fmt::join(recipes, ", "), fmt::join(named_data_sets(), ", "));
   }
   if (is_model(path)) return Subject::kModel;
-  return path.extension() == ".toml" ? Subject::kRecipe : Subject::kData;
+  return strcasecmp(path.extension().c_str(), ".toml") == 0 ? Subject::kRecipe : Subject::kData;
 }
 
 void add_layers(const std::vector<PlacedLayer>& layers, const Network& network,

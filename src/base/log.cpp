@@ -5,6 +5,8 @@
 
 #include <memory>
 
+#include "base/wording.h"
+
 namespace paceline::log {
 namespace {
 
@@ -25,11 +27,11 @@ void set_level(Level level) {
 }
 
 void info(std::string_view message) {
-  logger().info(message);
+  logger().info(without_controls(message));
 }
 
 void warn(std::string_view message) {
-  logger().warn("warning: {}", message);
+  logger().warn("warning: {}", without_controls(message));
 }
 
 }  // namespace paceline::log

@@ -14,10 +14,6 @@ constexpr int kLine = 16;
 /// Grey and colour images are packed tightly if only convs read them, which take any pitch.
 constexpr int kMaxTightChannels = 4;
 
-inline int64_t env(const char* n, int64_t d) {
-  const char* v = getenv(n);
-  return v ? atoll(v) : d;
-}  // TUNING
 constexpr int64_t divide_up(int64_t value, int64_t divisor) {
   return (value + divisor - 1) / divisor;
 }

@@ -24,12 +24,11 @@ int64_t floats_per_sample(const std::vector<Port>& ports) {
 
 }  // namespace
 
-Model::Model(Network network_, Preprocessing preprocessing_, const Options& options_,
-             const Kernels& kernels_)
-    : network(std::move(network_)),
-      preprocessing(std::move(preprocessing_)),
-      options(options_),
-      kernels(kernels_),
+Model::Model(Network layers, Preprocessing input, const Options& chosen, const Kernels& table)
+    : network(std::move(layers)),
+      preprocessing(std::move(input)),
+      options(chosen),
+      kernels(table),
       storage(network, kernels, options.tuning) {}
 
 Plan::Plan(const Model& model, Mode mode)
@@ -103,7 +102,7 @@ int Plan::choose_tile(const Phase& phase) const {
                                    : stored * winograd->span() * winograd->span() /
                                          (winograd->kernel * winograd->kernel);
   }
-  const int64_t budget = std::clamp(env("TW", 2) * weights, env("TF", 64) << 10, 64 * kTileFloats);
+  const int64_t budget = std::clamp(2 * weights, kTileFloats, 64 * kTileFloats);
   const int64_t most =
       std::min<int64_t>(model_.options.tuning.max_tile, divide_up(batch_size_, threads_));
   // Offsets within a tile have 32 bits, also in the arrays of other phases.

@@ -15,8 +15,7 @@ namespace paceline::cpu {
 
 /// What a learner's plans are made from.
 struct Model {
-  Model(Network network_, Preprocessing preprocessing_, const Options& options_,
-        const Kernels& kernels_);
+  Model(Network layers, Preprocessing input, const Options& chosen, const Kernels& table);
 
   Network network;
   Preprocessing preprocessing;

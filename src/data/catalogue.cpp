@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/wording.h"
 #include "data/layout.h"
-#include "recipe/wording.h"
 
 namespace paceline {
 namespace {

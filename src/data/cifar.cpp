@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/machine.h"
-#include "recipe/wording.h"
+#include "base/wording.h"
 
 namespace paceline {
 namespace {

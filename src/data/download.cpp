@@ -11,10 +11,10 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/wording.h"
 #include "data/format.h"
 #include "data/gzip.h"
 #include "data/transfer.h"
-#include "recipe/wording.h"
 
 namespace paceline {
 namespace {

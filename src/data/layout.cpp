@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/wording.h"
 #include "data/cifar.h"
 #include "data/idx_names.h"
-#include "recipe/wording.h"
 
 namespace paceline {
 namespace {

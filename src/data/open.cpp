@@ -9,9 +9,9 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/wording.h"
 #include "data/catalogue.h"
 #include "data/layout.h"
-#include "recipe/wording.h"
 
 namespace paceline {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "recipe/wording.h"
+#include "base/wording.h"
 
 namespace paceline::fields {
 namespace {

@@ -97,8 +97,8 @@ Table table_of(TrainSettings& train) {
   return {
       "train",
       {
-          Key("epochs", integer(train.epochs, 1, kMaxEpochs), "passes over the training samples"),
-          Key("steps", integer(train.steps, 1, kMaxSteps), "updates; decides instead of epochs"),
+          Key("epochs", integer(train.epochs, 0, kMaxEpochs), "passes over the training samples"),
+          Key("steps", integer(train.steps, 0, kMaxSteps), "updates; decides instead of epochs"),
           Key("batch_size", integer(train.batch_size, 1, kMaxBatch), "samples in one step"),
       },
       [&train](const Value& written) { finish_train(train, written); }};

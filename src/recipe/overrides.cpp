@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "recipe/wording.h"
+#include "base/wording.h"
 
 namespace paceline {
 namespace {

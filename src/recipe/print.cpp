@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "base/wording.h"
 #include "recipe/keys.h"
 #include "recipe/recipe.h"
-#include "recipe/wording.h"
 
 // A Table can write to its settings, so each printer ties one to a copy.
 

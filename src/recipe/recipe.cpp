@@ -7,11 +7,11 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/wording.h"
 #include "recipe/keys.h"
 #include "recipe/overrides.h"
 #include "recipe/read.h"
 #include "recipe/value.h"
-#include "recipe/wording.h"
 
 namespace paceline {
 namespace {

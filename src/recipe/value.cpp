@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "recipe/wording.h"
+#include "base/wording.h"
 
 namespace paceline {
 namespace {

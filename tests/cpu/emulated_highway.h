@@ -71,7 +71,6 @@ PACELINE_LANEWISE(F, NegMulAdd(const F& a, const F& b, const F& c), c[i] - a[i] 
 PACELINE_LANEWISE(F, Neg(const F& a), -a[i])
 PACELINE_LANEWISE(F, Abs(const F& a), std::abs(a[i]))
 PACELINE_LANEWISE(F, Exp(F, const F& a), std::exp(a[i]))
-PACELINE_LANEWISE(F, Tanh(F, const F& a), std::tanh(a[i]))
 PACELINE_LANEWISE(F, Min(const F& a, const F& b), a[i] < b[i] ? a[i] : b[i])
 PACELINE_LANEWISE(F, ConvertTo(F, const I& a), a[i])
 PACELINE_LANEWISE(F, IfThenElse(const M& m, const F& a, const F& b), m[i] ? a[i] : b[i])
@@ -79,6 +78,8 @@ PACELINE_LANEWISE(F, IfThenZeroElse(const M& m, const F& b), m[i] ? 0 : b[i])
 PACELINE_LANEWISE(F, MaxOfLanes(F, const F& a), *std::max_element(a.begin(), a.end()))
 PACELINE_LANEWISE(F, SumOfLanes(F, const F& a), std::accumulate(a.begin(), a.end(), 0.0F))
 PACELINE_LANEWISE(F, LoadDup128(F, const float* from), from[i % 4])
+PACELINE_LANEWISE(M, Not(const M& m), !m[i])
+PACELINE_LANEWISE(M, And(const M& m, const M& n), m[i] && n[i])
 PACELINE_LANEWISE(M, FirstN(F, size_t count), i < count)
 PACELINE_LANEWISE(I, Iota(I, int first), first + i)
 PACELINE_LANEWISE(I, PromoteTo(I, const Lanes<uint8_t>& a), a[i])
@@ -117,6 +118,11 @@ D BitCast(D /*tag*/, const From& from) {
 template <class D>
 [[gnu::noinline]] void StoreU(const D& a, D /*tag*/, typename D::value_type* to) {
   std::copy(a.begin(), a.end(), to);
+}
+
+inline void StoreMaskBits(F /*tag*/, const M& mask, uint8_t* bits) {
+  std::fill_n(bits, mask.size() / 8, 0);
+  for (size_t i = 0; i < mask.size(); ++i) bits[i / 8] |= (mask[i] ? 1 : 0) << i % 8;
 }
 
 inline void StoreInterleaved4(const F& a, const F& b, const F& c, const F& d, F /*tag*/,

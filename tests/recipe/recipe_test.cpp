@@ -183,7 +183,7 @@ TEST(RecipeErrors, NameThePlaceAndTheCause) {
        "learning_rate must be a number from 0 to 1e+30, not nan"},
       {"[optimizer]\nlearning_rate = inf", "not inf"},
       {"[optimizer]\nlearning_rate = -0.1", "not -0.1"},
-      {"[train]\nepochs = 2.0", "train.epochs must be an integer from 1 to 1000000000, not 2.0"},
+      {"[train]\nepochs = 2.0", "train.epochs must be an integer from 0 to 1000000000, not 2.0"},
       {"[train]\nepochs = '2'", "not \"2\""},
       {"[train]\nbatch_size = 4294967297", "not 4294967297"},
       {"[[train]]", "train must be a table"},

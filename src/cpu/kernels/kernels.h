@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/random.h"
+#include "base/team.h"
 #include "graph/graph.h"
 #include "optim/rules.h"
 
@@ -17,6 +18,17 @@ namespace paceline::cpu {
 
 /// The most vectors that any target's product handles at once.
 constexpr int kMaxPanelVectors = 4;
+
+/// A max pool over this many places is done while their products are still in registers.
+constexpr int kFusedPool = 4;
+
+/// Several products of one shape, whose operands lie at even distances. They share a call's cost.
+struct Series {
+  int count = 1;
+  int64_t a_stride = 0;
+  int64_t b_stride = 0;
+  int64_t c_stride = 0;
+};
 
 /// One panel of a matrix product whose rows can lie anywhere, so that a convolution needs no copy:
 ///
@@ -40,19 +52,25 @@ struct Product {
   /// Adds to what `c` holds. Its rows may then overlap.
   bool accumulate = false;
   bool relu = false;
+  /// If set, rows come in runs of kFusedPool, and `c` gets a row for each run: its maximum. The
+  /// first row that has it is noted here, in a byte for each of c's columns.
+  uint8_t* winners = nullptr;
+  int winners_pitch = 0;
+  Series series;
 };
 
-struct SparseEntry {
-  float value;
-  int32_t offset;
-};
-
-/// Lists of the same capacity, side by side.
+/// Lists of entries, as sets of bits. Entry i of list l has the value
+/// values[value_starts[l] + i * step], and the offset offsets[offset_starts[l] + i * step].
 struct SparseLists {
-  SparseEntry* entries = nullptr;
-  int32_t* sizes = nullptr;
+  /// `words` for each list.
+  const uint64_t* bits = nullptr;
+  int words = 0;
   int count = 0;
-  int capacity = 0;
+  const float* values = nullptr;
+  const int32_t* value_starts = nullptr;
+  const int32_t* offsets = nullptr;
+  const int32_t* offset_starts = nullptr;
+  int64_t step = 0;
 };
 
 /// For each list l, over a block of `rows` runs of `vectors`:
@@ -96,6 +114,20 @@ struct WindowRuns {
   Pixels places;
   /// For each run, a byte per channel, in whole vectors.
   uint8_t* winners = nullptr;
+};
+
+/// The most cells that one word of bits can list.
+constexpr int kMaxMarkedCells = 64;
+
+/// Where the non-zero gradients of some pooled cells are.
+struct Marks {
+  /// A word for each channel, in whole vectors, with a bit for each cell.
+  uint64_t* by_channel = nullptr;
+  /// `words` for each place, with a bit for each channel that it won. They must start at zero.
+  uint64_t* by_place = nullptr;
+  int words = 0;
+  /// Laid out like the gradients: the patch of each one's winner.
+  int32_t* winning_patches = nullptr;
 };
 
 /// The weight gradient of a conv with few input channels, under a pool of four places.
@@ -143,6 +175,9 @@ struct WinogradKernels {
   /// Adds to `gradient`.
   void (*input_backward)(WinogradTiles, Points, float* gradient);
   void (*output)(WinogradTiles, Points, const float* bias, bool relu, Pixels y);
+  /// Under a 2x2 max pool: `y` has a pixel for each cell, and `winners` are as in WindowRuns.
+  void (*pooled_output)(WinogradTiles, Points, const float* bias, bool relu, Pixels y,
+                        uint8_t* winners);
   void (*output_backward)(WinogradTiles, Pixels gradient, Points);
   void (*filters)(const float* taps, int64_t tap_stride, Points);
   /// Adds to `taps`, and leaves the points at zero.
@@ -202,12 +237,14 @@ struct Kernels {
   /// to[column * to_stride + row] = from[row * from_stride + column]
   void (*transpose)(const float* from, int64_t from_stride, float* to, int64_t to_stride, int rows,
                     int columns);
+  /// `runs.places` has no base, and the offsets of the patches.
+  void (*mark_nonzero)(Area, Pixels gradient, WindowRuns runs, Marks);
   void (*sparse_product)(const SparseProduct&);
   void (*winner_product)(const WinnerProduct&);
   std::array<WinogradKernels, 3> winograd;
 
-  /// y = activation(maximum of each run), noting the first place that has it.
-  void (*pool_runs)(Area, WindowRuns, Activation, Pixels y);
+  /// y = the maximum of each run, noting the first place that has it.
+  void (*pool_runs)(Area, WindowRuns, bool relu, Pixels y);
   /// Gives each run's winner the gradient, and its other places zero.
   void (*unpool_runs)(Area, Pixels gradient, WindowRuns);
   void (*pool)(const Pooling&, Pixels y);

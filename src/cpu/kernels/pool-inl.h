@@ -2,37 +2,33 @@
 
 namespace paceline::cpu::HWY_NAMESPACE {
 
-/// `size` is an int, or a compile-time constant.
-template <class Size, class Function>
-HWY_INLINE void pool_runs_of(Size size, Function function, Area area, WindowRuns runs, Pixels y) {
-  const int pitch = whole_vectors(area.channels);
-  for (int channel = 0; channel < area.channels; channel += kLanes) {
-    const LaneMask real = real_lanes(channel, area.channels);
-    for (int run = 0; run < area.pixels; ++run) {
-      const Pixels places = runs.places.from(run * size);
-      Vector best = load(places[0] + channel);
-      IntVector winner = hn::Zero(Ints());
-      for (int place = 1; place < size; ++place) {
-        const Vector value = load(places[place] + channel);
-        const auto wins = hn::RebindMask(Ints(), value > best);
-        winner = hn::Max(winner, hn::IfThenElseZero(wins, hn::Set(Ints(), place)));
-        best = hn::Max(best, value);
-      }
-      store(function.apply(best, real), y[run] + channel);
-      hn::StoreU(hn::DemoteTo(LaneBytes(), winner), LaneBytes(),
-                 runs.winners + run * pitch + channel);
-    }
+/// Stores the larger of `floor` and the maximum of `count` values, and which was the first to have
+/// that maximum.
+template <class ValueAt>
+HWY_INLINE void store_maximum(int count, const ValueAt& value_at, Vector floor, float* to,
+                              uint8_t* winners) {
+  Vector best = value_at(0);
+  IntVector winner = hn::Zero(Ints());
+  _Pragma("GCC unroll 4") for (int place = 1; place < count; ++place) {
+    const Vector value = value_at(place);
+    const auto wins = hn::RebindMask(Ints(), value > best);
+    winner = hn::Max(winner, hn::IfThenElseZero(wins, hn::Set(Ints(), place)));
+    best = hn::Max(best, value);
   }
+  store(hn::Max(floor, best), to);
+  hn::StoreU(hn::DemoteTo(LaneBytes(), winner), LaneBytes(), winners);
 }
 
-HWY_FLATTEN inline void pool_runs(Area area, WindowRuns runs, Activation activation, Pixels y) {
-  with_activation(activation, [&](auto function) HWY_ATTR {
-    if (runs.size == 4) {
-      pool_runs_of(std::integral_constant<int, 4>(), function, area, runs, y);
-    } else {
-      pool_runs_of(runs.size, function, area, runs, y);
+HWY_FLATTEN inline void pool_runs(Area area, WindowRuns runs, bool relu, Pixels y) {
+  const int pitch = whole_vectors(area.channels);
+  for (int run = 0; run < area.pixels; ++run) {
+    const Pixels places = runs.places.from(run * runs.size);
+    for (int channel = 0; channel < pitch; channel += kLanes) {
+      store_maximum(
+          runs.size, [&](int place) HWY_ATTR { return load(places[place] + channel); },
+          floor_of(relu), y[run] + channel, runs.winners + run * pitch + channel);
     }
-  });
+  }
 }
 
 inline void unpool_runs(Area area, Pixels gradient, WindowRuns runs) {

@@ -14,7 +14,7 @@ template <int kRows, int kVectors>
 HWY_INLINE void store_tile(const Product& p, int first_row, Vector (&sums)[kRows][kVectors]) {
   const auto for_each_sum = [&](const auto& action) HWY_ATTR {
     PACELINE_UNROLL for (int r = 0; r < kRows; ++r) {
-      float* row = p.c + p.c_rows[first_row + r] * p.c_scale;
+      float* row = pinned(p.c + p.c_rows[first_row + r] * p.c_scale);
       PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) action(sums[r][v], row + p.c_columns[v]);
     }
   };
@@ -28,51 +28,90 @@ HWY_INLINE void store_tile(const Product& p, int first_row, Vector (&sums)[kRows
   }
 }
 
-/// `p` is a copy, so that the compiler knows that no store changes it.
 template <int kRows, int kVectors>
-HWY_NOINLINE HWY_FLATTEN void product_tiles(const Product p, int first_row, int end_row) {
-  for (int row = first_row; row < end_row; row += kRows) {
-    Vector sums[kRows][kVectors];
-    const float* a[kRows];
+HWY_INLINE void store_pooled_tile(const Product& p, int first_row,
+                                  Vector (&sums)[kRows][kVectors]) {
+  PACELINE_UNROLL for (int r = 0; r < kRows; r += kFusedPool) {
+    const int64_t run = (first_row + r) / kFusedPool;
     PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const Vector start = p.bias != nullptr ? load(p.bias + v * kLanes) : zero();
-      PACELINE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
+      store_maximum(
+          kFusedPool, [&](int place) HWY_ATTR { return sums[r + place][v]; }, floor_of(p.relu),
+          p.c + p.c_rows[run] + p.c_columns[v], p.winners + run * p.winners_pitch + p.c_columns[v]);
     }
-    PACELINE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = p.a + p.a_rows[row + r];
+  }
+}
 
-    const float* b = p.b;
-    for (const int32_t* step = p.a_steps; step != p.a_steps + p.depth; ++step, b += p.b_stride) {
-      Vector columns[kVectors];
-      PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) columns[v] = load(b + v * kLanes);
-      PACELINE_UNROLL for (int r = 0; r < kRows; ++r) {
-        const Vector value = splat(a[r][*step]);
-        PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) {
-          sums[r][v] = hn::MulAdd(value, columns[v], sums[r][v]);
-        }
+template <int kRows, int kVectors, bool kPooled>
+HWY_INLINE void product_tile(const Product& p, int row) {
+  Vector sums[kRows][kVectors];
+  const float* a[kRows];
+  PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) {
+    const Vector start = p.bias != nullptr ? load(p.bias + v * kLanes) : zero();
+    PACELINE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
+  }
+  PACELINE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = p.a + p.a_rows[row + r];
+
+  const float* b = p.b;
+  for (const int32_t* step = p.a_steps; step != p.a_steps + p.depth; ++step, b += p.b_stride) {
+    Vector columns[kVectors];
+    PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) columns[v] = load(b + v * kLanes);
+    PACELINE_UNROLL for (int r = 0; r < kRows; ++r) {
+      const Vector value = splat(a[r][*step]);
+      PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) {
+        sums[r][v] = hn::MulAdd(value, columns[v], sums[r][v]);
       }
     }
+  }
+  if constexpr (kPooled) {
+    store_pooled_tile(p, row, sums);
+  } else {
     store_tile(p, row, sums);
   }
+}
+
+/// `p` is a copy, so that the compiler knows that no store changes it.
+template <int kRows, int kVectors, bool kPooled>
+HWY_NOINLINE HWY_FLATTEN void product_tiles(Product p, int first_row, int end_row) {
+  for (int done = 0; done < p.series.count; ++done) {
+    for (int row = first_row; row < end_row; row += kRows)
+      product_tile<kRows, kVectors, kPooled>(p, row);
+    p.a += p.series.a_stride;
+    p.b += p.series.b_stride;
+    p.c += p.series.c_stride;
+  }
+}
+
+template <int kVectors>
+HWY_INLINE void plain_product(const Product& p) {
+  constexpr int kMostRows = tile_rows(kVectors);
+  const auto run = [&](int height, int first_row, int end_row) HWY_ATTR {
+    if (first_row == end_row) return;
+    with_constant<kMostRows>(height, [&](auto rows) HWY_ATTR {
+      product_tiles<decltype(rows)::value, kVectors, false>(p, first_row, end_row);
+    });
+  };
+  // Tiles of two neighbouring heights, since one low tile at the end would leave the multipliers
+  // waiting.
+  const int tiles = (p.rows + kMostRows - 1) / kMostRows;
+  const int low = p.rows / tiles;
+  const int tall_rows = p.rows % tiles * (low + 1);
+  run(low + 1, 0, tall_rows);
+  run(low, tall_rows, p.rows);
+}
+
+template <int kVectors>
+HWY_INLINE void pooled_product(const Product& p) {
+  constexpr int kRows = tile_rows(kVectors) / kFusedPool * kFusedPool;
+  const int tall_rows = p.rows / kRows * kRows;
+  product_tiles<kRows, kVectors, true>(p, 0, tall_rows);
+  if (tall_rows < p.rows) product_tiles<kFusedPool, kVectors, true>(p, tall_rows, p.rows);
 }
 
 inline void product(const Product& p) {
   if (p.rows == 0) return;
   with_constant<kPanelVectors>(p.vectors, [&](auto vectors) HWY_ATTR {
-    constexpr int kVectors = decltype(vectors)::value;
-    constexpr int kMostRows = tile_rows(kVectors);
-    const auto run = [&](int height, int first_row, int end_row) HWY_ATTR {
-      if (first_row == end_row) return;
-      with_constant<kMostRows>(height, [&](auto rows) HWY_ATTR {
-        product_tiles<decltype(rows)::value, kVectors>(p, first_row, end_row);
-      });
-    };
-    // Tiles of two neighbouring heights, since one low tile at the end would leave the
-    // multipliers waiting.
-    const int tiles = (p.rows + kMostRows - 1) / kMostRows;
-    const int low = p.rows / tiles;
-    const int tall_rows = p.rows % tiles * (low + 1);
-    run(low + 1, 0, tall_rows);
-    run(low, tall_rows, p.rows);
+    if (p.winners != nullptr) return pooled_product<decltype(vectors)::value>(p);
+    plain_product<decltype(vectors)::value>(p);
   });
 }
 

@@ -2,6 +2,7 @@
 // because they are included once per target, after Highway.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <type_traits>
@@ -36,6 +37,7 @@ constexpr Kernels kKernels{
     .panel_vectors = kPanelVectors,
     .product = product,
     .transpose = transpose,
+    .mark_nonzero = mark_nonzero,
     .sparse_product = sparse_product,
     .winner_product = winner_product,
     // Larger squares of points would lose too many digits in fp32.

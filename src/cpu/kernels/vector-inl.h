@@ -50,6 +50,14 @@ HWY_INLINE auto real_lanes(int channel, int channels) {
   return hn::FirstN(Floats(), std::min(channels - channel, kLanes));
 }
 
+/// Hides how a pointer was worked out, so that it gets a register of its own. Otherwise compilers
+/// repeat the arithmetic in each of an inner loop's operands.
+template <class T>
+HWY_INLINE T* pinned(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 constexpr int whole_vectors(int count) {
   return (count + kLanes - 1) / kLanes * kLanes;
 }

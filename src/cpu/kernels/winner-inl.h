@@ -39,7 +39,7 @@ HWY_NOINLINE void winner_block(const WinnerProduct p, const WinnerBlock block) {
   Vector sums[kSteps][kVectors];
   const float* quads[kSteps];
   PACELINE_UNROLL for (int s = 0; s < kSteps; ++s) {
-    quads[s] = block.quads + 4 * p.steps[block.first_step + s];
+    quads[s] = pinned(block.quads + 4 * p.steps[block.first_step + s]);
     PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) sums[s][v] = zero();
   }
   const float* selector = block.selectors + block.channel;

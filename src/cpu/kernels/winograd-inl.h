@@ -45,8 +45,8 @@ template <int kTile, int kKernel>
 class WinogradTransforms {
  public:
   static constexpr WinogradKernels table() {
-    return {kTile,  kKernel,         input,   input_backward,
-            output, output_backward, filters, filters_backward};
+    return {kTile,         kKernel,         input,   input_backward,  output,
+            pooled_output, output_backward, filters, filters_backward};
   }
 
  private:
@@ -101,14 +101,33 @@ class WinogradTransforms {
 
   static HWY_FLATTEN void output(WinogradTiles tiles, Points points, const float* bias, bool relu,
                                  Pixels y) {
-    const Vector floor = splat(relu ? 0 : -std::numeric_limits<float>::infinity());
+    const Vector floor = floor_of(relu);
     for_tiles(tiles.count, points, [&](int tile, int channel, auto square) HWY_ATTR {
       const int32_t* places = tiles.places + tile * kTile * kTile;
       const Vector start = bias != nullptr ? load(bias + channel) : zero();
       transform<Matrices::output()>(square, [&](int row, int column, Vector value) HWY_ATTR {
         const int32_t place = places[row * kTile + column];
-        if (place >= 0)
-          store(hn::Max(floor, value + start), y[place - tiles.first_place] + channel);
+        if (place < 0) return;
+        store(hn::Max(floor, value + start), y[place - tiles.first_place] + channel);
+      });
+    });
+  }
+
+  static HWY_FLATTEN void pooled_output(WinogradTiles tiles, Points points, const float* bias,
+                                        bool relu, Pixels y, uint8_t* winners) {
+    for_tiles(tiles.count, points, [=](int tile, int channel, auto square) HWY_ATTR {
+      const int32_t* places = tiles.places + tile * kTile * kTile;
+      const Vector start = bias != nullptr ? load(bias + channel) : zero();
+      Vector values[kTile][kTile];
+      transform<Matrices::output()>(square, [&](int row, int column, Vector value) HWY_ATTR {
+        values[row][column] = value + start;
+        const bool ends_cell = row % 2 == 1 && column % 2 == 1;
+        if (!ends_cell || places[row * kTile + column] < 0) return;
+        const int64_t cell = (places[row * kTile + column] - tiles.first_place) / kFusedPool;
+        store_maximum(
+            kFusedPool,
+            [&](int place) HWY_ATTR { return values[row - 1 + place / 2][column - 1 + place % 2]; },
+            floor_of(relu), y[cell] + channel, winners + cell * points.pitch + channel);
       });
     });
   }

@@ -23,9 +23,9 @@ class Conv final : public Op {
       : geometry_(setup),
         forward_(setup.winograd != nullptr ? make_winograd_forward(geometry_, setup)
                                            : make_direct_forward(geometry_, setup.needs)),
-        places_(geometry_, geometry_.pool_size > 1
-                               ? forward_->chunking().most_cells() * geometry_.pool_size
-                               : 0) {
+        pools_apart_(geometry_.pool_size > 1 && !forward_->pools()),
+        places_(geometry_,
+                pools_apart_ ? forward_->chunking().most_cells() * geometry_.pool_size : 0) {
     setup.needs.ask_scratch(places_.size() + forward_->scratch_size());
     if (setup.mode == Mode::kTraining) {
       gradient_ = make_gradient(setup, geometry_);
@@ -61,15 +61,16 @@ class Conv final : public Op {
     const Area area{static_cast<int>(cells.size()), g.outputs};
     const Pixels output = g.output.values(context).from(cells.begin);
     float* scratch = context.scratch + places_.size();
-    if (g.pool_size > 1) {
+    const bool relu = g.activation == Activation::kRelu;
+    if (pools_apart_) {
       const Pixels places = places_.at(context.scratch);
       forward_->multiply(context, {cells, places, scratch}, /*relu=*/false);
-      g.kernels.pool_runs(area, {g.pool_size, places, g.winners(context, cells.begin)},
-                          g.activation, output);
-      return;
+      g.kernels.pool_runs(area, {g.pool_size, places, g.winners(context, cells.begin)}, relu,
+                          output);
+    } else {
+      forward_->multiply(context, {cells, output, scratch}, relu);
     }
-    forward_->multiply(context, {cells, output, scratch}, g.activation == Activation::kRelu);
-    if (g.activation != Activation::kNone && g.activation != Activation::kRelu) {
+    if (g.activation != Activation::kNone && !relu) {
       g.kernels.activate(area, g.activation, output, {}, output);
     }
   }
@@ -91,7 +92,8 @@ class Conv final : public Op {
 
   ConvGeometry geometry_;
   std::unique_ptr<ConvForward> forward_;
-  /// The products before the pool.
+  bool pools_apart_;
+  /// The products before such a pool.
   ScratchRows places_;
   std::unique_ptr<ConvGradient> gradient_;
   std::optional<ScratchRows> cells_;

@@ -30,6 +30,8 @@ struct Chunk {
 
 class ConvForward : public ConvMethod {
  public:
+  /// Whether `multiply` also does the pool, and so fills cells in place of places.
+  virtual bool pools() const = 0;
   /// With the bias, and a ReLU if asked.
   virtual void multiply(Context& context, const Chunk& chunk, bool relu) const = 0;
 };

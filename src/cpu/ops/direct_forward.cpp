@@ -3,8 +3,9 @@
 namespace paceline::cpu {
 namespace {
 
-/// Few enough for their products to stay in the L1 cache for the pool.
+/// Few enough for their patches and products to stay in the L1 cache.
 constexpr int64_t kChunkPlaces = 96;
+constexpr int64_t kPooledChunkPlaces = 240;
 
 class DirectForward final : public ConvForward {
  public:
@@ -16,9 +17,11 @@ class DirectForward final : public ConvForward {
 
   const char* name() const override { return ""; }
   Chunking chunking() const override {
-    return {geometry_.cells_per_sample(), kChunkPlaces / geometry_.pool_size};
+    return {geometry_.cells_per_sample(),
+            (pools() ? kPooledChunkPlaces : kChunkPlaces) / geometry_.pool_size};
   }
   int64_t scratch_size() const override { return 0; }
+  bool pools() const override { return geometry_.pool_size == kFusedPool; }
 
   void derive(Context& context) const override {
     const Filters& filters = geometry_.filters;
@@ -42,7 +45,9 @@ class DirectForward final : public ConvForward {
                     .c_rows = chunk.pixels.offsets,
                     .rows = static_cast<int>(chunk.cells.size()) * g.pool_size,
                     .depth = g.depth(),
-                    .relu = relu};
+                    .relu = relu,
+                    .winners = pools() ? g.winners(context, chunk.cells.begin) : nullptr,
+                    .winners_pitch = g.output.layout.pitch};
     for (int64_t panel = 0; panel < g.filters.by_input().count(); ++panel) {
       g.set_forward_panel(product, context, weights, panel);
       g.kernels.product(product);

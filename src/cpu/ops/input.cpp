@@ -31,7 +31,7 @@ class ReadInput final : public Op {
       } else {
         kernels_.read_floats(runs, static_cast<const float*>(stored), sample);
       }
-      for (const int32_t pixel : padding_) std::copy(blank_.begin(), blank_.end(), sample + pixel);
+      for (const auto [offset, value] : padding_) sample[offset] = value;
       sample += output_.value.sample_size;
     }
   }
@@ -69,24 +69,28 @@ class ReadInput final : public Op {
     const int pad = preprocessing.pad;
     for (int row = 0; row < padded.height; ++row) {
       for (int column = 0; column < padded.width; ++column) {
-        if (std::min({row, column, padded.height - 1 - row, padded.width - 1 - column}) < pad) {
-          padding_.push_back(output_.layout.offset(row, column));
+        if (std::min({row, column, padded.height - 1 - row, padded.width - 1 - column}) >= pad)
+          continue;
+        for (int channel = 0; channel < padded.channels; ++channel) {
+          padding_.push_back(
+              {output_.layout.offset(row, column) + channel, -centre_[channel] * scale_[channel]});
         }
       }
     }
-    for (int channel = 0; channel < padded.channels; ++channel) {
-      blank_.push_back(-centre_[channel] * scale_[channel]);
-    }
   }
+
+  /// A value of `data.pad`: what a stored zero becomes.
+  struct Blank {
+    int32_t offset;
+    float value;
+  };
 
   const Kernels& kernels_;
   const Port& output_;
   std::vector<int32_t> targets_;
   std::vector<float> centre_;
   std::vector<float> scale_;
-  /// The pixels of `data.pad`, and what a stored pixel of zeros becomes.
-  std::vector<int32_t> padding_;
-  std::vector<float> blank_;
+  std::vector<Blank> padding_;
 };
 
 }  // namespace

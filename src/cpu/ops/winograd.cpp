@@ -8,7 +8,7 @@ namespace {
 
 /// More tiles in a chunk spread the cost of reading the filters, and of adding to their gradient;
 /// fewer keep the points in the L2 cache.
-constexpr int64_t kForwardTiles = 24;
+constexpr int64_t kForwardTiles = 28;
 constexpr int64_t kBackwardTiles = 48;
 
 /// What both passes do: transform the filters, and multiply points by them.
@@ -39,7 +39,7 @@ class PointFilters {
     }
   }
 
-  /// to = from * filters, at one point.
+  /// to = from * filters, at the row of points that starts with `point`.
   void multiply(Context& context, int point, int tiles, Points from, Points to) const {
     const Panels& panels = matrices_.panels();
     Product product{.a = from.base + point * from.stride,
@@ -49,14 +49,15 @@ class PointFilters {
                     .c_rows = geometry_.counting.data(),
                     .c_scale = to.pitch,
                     .rows = tiles,
-                    .depth = static_cast<int>(panels.rows)};
+                    .depth = static_cast<int>(panels.rows),
+                    .series = {grid_.span(), from.stride, matrices_.stride(), to.stride}};
     for (int64_t panel = 0; panel < panels.count(); ++panel) {
       product.b = context.derived_weights + offset_ + matrices_.start_of(point, panel);
       product.b_stride = panels.columns_of(panel).size();
       geometry_.set_columns(product, panels.columns_of(panel));
       geometry_.kernels.product(product);
     }
-    context.multiply_adds += int64_t{tiles} * channels_ * geometry_.outputs;
+    context.multiply_adds += int64_t{tiles} * grid_.span() * channels_ * geometry_.outputs;
   }
 
  private:
@@ -133,7 +134,10 @@ class WinogradForward final : public WinogradMethod<ConvForward> {
  public:
   WinogradForward(const ConvGeometry& geometry, const OpSetup& setup)
       : WinogradMethod(geometry, setup, kForwardTiles),
-        filters_(geometry, grid_, /*by_output=*/false, setup.needs) {}
+        filters_(geometry, grid_, /*by_output=*/false, setup.needs),
+        pools_(setup.node.pool == Extent{2, 2}) {}
+
+  bool pools() const override { return pools_; }
 
   void derive(Context& context) const override { filters_.derive(context); }
 
@@ -142,14 +146,18 @@ class WinogradForward final : public WinogradMethod<ConvForward> {
     const Points inputs = input_points(chunk);
     const Points outputs = output_points(chunk);
     grid_.transforms().input(tiles, geometry_.input->value.start(context), inputs);
-    for (int point = 0; point < grid_.point_count(); ++point) {
+    for (int point = 0; point < grid_.point_count(); point += grid_.span()) {
       filters_.multiply(context, point, tiles.count, inputs, outputs);
     }
-    grid_.transforms().output(tiles, outputs, geometry_.biases(context), relu, chunk.pixels);
+    const float* biases = geometry_.biases(context);
+    if (!pools_) return grid_.transforms().output(tiles, outputs, biases, relu, chunk.pixels);
+    grid_.transforms().pooled_output(tiles, outputs, biases, relu, chunk.pixels,
+                                     geometry_.winners(context, chunk.cells.begin));
   }
 
  private:
   PointFilters filters_;
+  bool pools_;
 };
 
 /// The forward pass's steps in reverse. The filters' gradient is summed at the points, and
@@ -178,7 +186,7 @@ class WinogradGradient final : public WinogradMethod<ConvGradient> {
     const Points outputs = output_points(chunk);
     grid_.transforms().input(tiles, geometry_.input->value.start(context), inputs);
     grid_.transforms().output_backward(tiles, chunk.pixels, outputs);
-    for (int point = 0; point < grid_.point_count(); ++point) {
+    for (int point = 0; point < grid_.point_count(); point += grid_.span()) {
       add_to_sums(context, point, tiles.count, inputs, outputs);
       // The inputs' gradients take their place.
       if (filters_) filters_->multiply(context, point, tiles.count, outputs, inputs);
@@ -208,7 +216,8 @@ class WinogradGradient final : public WinogradMethod<ConvGradient> {
                     .c_rows = geometry_.counting.data(),
                     .rows = static_cast<int>(panels.rows),
                     .depth = tiles,
-                    .accumulate = true};
+                    .accumulate = true,
+                    .series = {grid_.span(), inputs.stride, outputs.stride, sums_.stride()}};
     for (int64_t panel = 0; panel < panels.count(); ++panel) {
       const Range columns = panels.columns_of(panel);
       product.b = outputs.base + point * outputs.stride + columns.begin;
@@ -217,7 +226,7 @@ class WinogradGradient final : public WinogradMethod<ConvGradient> {
       geometry_.set_columns(product, {0, columns.size()});
       geometry_.kernels.product(product);
     }
-    context.multiply_adds += tiles * panels.rows * geometry_.outputs;
+    context.multiply_adds += tiles * panels.rows * grid_.span() * geometry_.outputs;
   }
 
   PointMatrices sums_;

@@ -20,7 +20,7 @@ double relative_cost(const WinogradKernels& form, const Node& node, const Layout
   constexpr double kProductStart = 5;
   constexpr double kInputTransform = 6;
   constexpr double kOutputTransform = 5;
-  constexpr double kFilterTransform = 16;
+  constexpr double kFilterTransform = 8;
   constexpr double kFilterRead = 0.15;
 
   const Extent places = places_of(node);

@@ -23,7 +23,8 @@ class WinogradGrid {
 
   const WinogradKernels& transforms() const { return transforms_; }
   const Chunking& chunking() const { return chunking_; }
-  int point_count() const { return transforms_.span() * transforms_.span(); }
+  int span() const { return transforms_.span(); }
+  int point_count() const { return span() * span(); }
   int64_t most_tiles() const { return chunking_.most_bands * tiles_across_; }
 
   WinogradTiles tiles_of(Range cells) const;
@@ -52,6 +53,7 @@ class PointMatrices {
       : panels_(panels), points_(points), stride_(odd_lines(panels.size())) {}
 
   const Panels& panels() const { return panels_; }
+  int64_t stride() const { return stride_; }
   int64_t size() const { return points_ * stride_; }
   int64_t start_of(int point, int64_t panel) const {
     return point * stride_ + panels_.start_of(panel);

@@ -1,4 +1,4 @@
-#include "recipe/wording.h"
+#include "base/wording.h"
 
 #include <fmt/format.h>
 
