@@ -51,8 +51,9 @@ struct BenchResult {
   std::vector<OpSpeed> ops;
 };
 
-/// Measures how fast a recipe trains on its data, with its optimizer and sampler and a constant
-/// learning rate. Writes no file. Throws InputError as `train` does, and RunError if it diverges.
+/// Measures how fast a recipe trains on its data, with its optimizer and sampler, a constant
+/// learning rate and the first epoch's batch size. Writes no file. Throws InputError as `train`
+/// does, and RunError if it diverges.
 BenchResult bench(const RecipeSource& recipe, const BenchOptions& options = {});
 
 }  // namespace paceline

@@ -2,15 +2,28 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "paceline/evaluation.h"
 
 namespace paceline {
 
-/// Where a run stands. It comes after every few hundredths of a second of work, at steps that
-/// depend on the recipe and the data alone.
+/// A point of the loss curve. They are a step apart at first, and later about a hundred for each
+/// doubling of the steps.
+struct CurvePoint {
+  /// Totals so far.
+  int64_t step = 0;
+  int64_t samples = 0;
+  /// The mean training loss of the samples since the point before.
+  double loss = 0;
+  /// Of the last step.
+  double learning_rate = 0;
+};
+
+/// Where a run stands. It comes after every few hundredths of a second of work, and once more
+/// when the run has finished.
 struct Progress {
-  /// Steps done, and those of the whole run.
+  /// Steps done, and those of the whole run, unless it stops early.
   int64_t step = 0;
   int64_t steps = 0;
   /// The epoch of the last step, counted from 1, and the epochs of the whole run.
@@ -19,17 +32,25 @@ struct Progress {
   /// Samples trained on, and the time that took, since the start.
   int64_t samples = 0;
   double train_seconds = 0;
-  /// The mean training loss of the samples since the previous Progress.
+  /// Of the whole run's samples, from 0 to 1.
+  double share_done = 0;
+  /// The mean training loss of the last few steps.
   double recent_loss = 0;
   /// Means over this epoch's samples so far, as each was seen in training.
   double epoch_loss = 0;
   double epoch_accuracy = 0;
   /// Of the last step.
   double learning_rate = 0;
-  /// The epoch is over, or the run is.
+  /// True once for each epoch, also for one that the end of the run cuts short.
   bool ends_epoch = false;
-  /// Present when `ends_epoch`, if the recipe has a validation split.
+  /// This is the last Progress, and no step was made since the one before.
+  bool ends_run = false;
+  /// The points since the previous Progress.
+  std::vector<CurvePoint> curve;
+  /// Present if the model has just been validated.
   std::optional<Evaluation> validation;
+  /// Present as often as `train.confusion_every` asks: of the training samples since the last one.
+  std::optional<Confusion> confusion;
 };
 
 }  // namespace paceline

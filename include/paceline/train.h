@@ -11,35 +11,48 @@
 #include "paceline/progress.h"
 #include "paceline/recipe.h"
 #include "paceline/runtime.h"
+#include "paceline/stop_reason.h"
 
 namespace paceline {
 
 struct TrainOptions {
-  /// The run folder, which must not hold a run yet. By default a new one, runs/NAME-N.
+  /// The run folder. By default a new one, runs/NAME-N.
   std::filesystem::path out;
   /// Starting weights: a model file, a run folder, or a state dict saved as safetensors.
   std::filesystem::path init;
+  /// Goes on from the newest checkpoint in `out`, which may then hold a run. With none there, the
+  /// run starts afresh, and only then is `init` read.
+  bool resume = false;
+  /// Counted from the call. Once it has passed, the run saves a checkpoint and returns.
+  std::optional<double> time_limit_seconds;
   Compute compute;
   /// On standard error: a bar if that is a terminal, otherwise plain lines.
   bool show_progress = false;
-  /// Called on the caller's thread. An exception from it ends the run, and no model is saved.
+
+  // These are called on the caller's thread. An exception from one ends the run, and saves nothing.
+
+  /// When all is loaded and checked, before anything is written.
+  std::function<void()> on_start;
   std::function<void(const Progress&)> on_progress;
+  /// After each Progress. If it returns true, the run saves a checkpoint and returns.
+  std::function<bool()> should_stop;
 };
 
 struct TrainResult {
-  /// Holds model.safetensors, recipe.toml and metrics.jsonl.
+  /// Holds recipe.toml, metrics.jsonl, checkpoints and, once the run is finished,
+  /// model.safetensors.
   std::filesystem::path run_dir;
   std::vector<std::string> classes;
   int64_t steps = 0;
-  /// Summed over all steps.
+  /// Summed over all steps. Totals include the part before a resume.
   int64_t samples = 0;
   /// Without loading, validating, saving and testing.
   double train_seconds = 0;
   /// The mean over the samples of the last epoch, or of the part that ran. None without a step.
   std::optional<double> train_loss;
-  /// The limit that ended the run: "epochs" or "steps".
-  std::string stop_reason;
-  /// With a validation split, the model that did best on it is the one saved and tested.
+  /// Unless it `is_finished`, no model was saved, and the members below are empty.
+  StopReason stop_reason = StopReason::kEpochs;
+  /// Of the saved model.
   std::optional<Evaluation> validation;
   /// The step after which the saved model was taken.
   int64_t best_step = 0;

@@ -32,10 +32,10 @@ class Treadmill {
     const Stopwatch stopwatch;
     do {
       const std::span<const Step> steps = stepper_.next(position_);
-      const Tally tally = learner_.train(steps);
-      require_finite_loss(job_, tally, std::ssize(steps), position_.step);
+      const std::vector<Tally> tallies = learner_.train(steps);
+      require_finite_loss(job_, tallies, position_.step);
       stretch.steps += std::ssize(steps);
-      stretch.tally += tally;
+      stretch.tally += total_of(tallies);
       stretch.seconds = stopwatch.seconds();
     } while (stretch.seconds < seconds);
     require_finite_weights(job_, position_.step);
@@ -95,6 +95,7 @@ BenchResult bench_recipe(const RecipeSource& source, const BenchOptions& options
   const int threads = thread_count(options.compute);
   Settings settings = read_recipe(source).settings;
   settings.schedule = {};
+  settings.train.batch_size = settings.train.batch_size.at(0);
   settings.train.steps = std::numeric_limits<int64_t>::max();
   const Setup setup(settings, threads);
   const Engine engine(setup);
@@ -112,7 +113,7 @@ BenchResult bench_recipe(const RecipeSource& source, const BenchOptions& options
           .seconds = timed.seconds,
           .loss = timed.tally.loss / samples,
           .warmup_steps = warmup.steps,
-          .batch_size = setup.pace.batch_size,
+          .batch_size = setup.pace.largest_batch,
           .threads = threads,
           .threads_used = setup.plan.threads,
           .simd = cpu::vector_target(),

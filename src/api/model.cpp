@@ -41,7 +41,7 @@ Evaluation Model::evaluate(const std::string& data) {
     const Dataset samples = open_for_evaluation(data, classes());
     require_compatible(samples, loaded_->stored.preprocessing);
     return paceline::evaluate(*loaded_->learner, samples, all_rows(samples),
-                              loaded_->stored.network.classes);
+                              loaded_->stored.network.head());
   });
 }
 
@@ -50,7 +50,7 @@ Predictions Model::predict(const std::string& data) {
     const Dataset samples = open_for_prediction(data);
     require_compatible(samples, loaded_->stored.preprocessing);
     return paceline::predict(*loaded_->learner, samples, all_rows(samples),
-                             loaded_->stored.network.classes);
+                             loaded_->stored.network.head());
   });
 }
 

@@ -1,6 +1,8 @@
 find_package(spdlog REQUIRED)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
 
 paceline_library(base
-  SOURCES buffer.cpp files.cpp log.cpp machine.cpp team.cpp text.cpp wording.cpp
+  SOURCES buffer.cpp checksum.cpp duration.cpp files.cpp log.cpp machine.cpp team.cpp text.cpp
+    wording.cpp
   PUBLIC fmt::fmt Threads::Threads
-  PRIVATE spdlog::spdlog)
+  PRIVATE spdlog::spdlog ${DEFLATE_LIBRARY})

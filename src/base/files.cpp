@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <system_error>
+#include <tuple>
 
 #include "base/error.h"
 
@@ -34,11 +35,23 @@ class Descriptor {
   int number_;
 };
 
+constexpr std::string_view kPartialSuffix = ".partial";
+
+[[noreturn]] void fail_writing(const std::filesystem::path& path, std::error_code reason) {
+  fail("cannot write {}: {}", path.string(), reason.message());
+}
+
+void write_at(int descriptor, int64_t offset, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t written = checked(pwrite(descriptor, content.data(), content.size(), offset));
+    content.remove_prefix(written);
+    offset += written;
+  }
+}
+
 void write_and_sync(const std::filesystem::path& path, std::string_view content) {
   const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
-  while (!content.empty()) {
-    content.remove_prefix(checked(write(file.number(), content.data(), content.size())));
-  }
+  write_at(file.number(), 0, content);
   checked(fsync(file.number()));
 }
 
@@ -74,15 +87,52 @@ MappedFile::~MappedFile() {
 }
 
 void write_atomically(const std::filesystem::path& path, std::string_view content) {
-  const std::filesystem::path temporary = fmt::format("{}.{}.partial", path.string(), gettid());
+  const std::filesystem::path temporary =
+      fmt::format("{}.{}{}", path.string(), gettid(), kPartialSuffix);
   try {
     write_and_sync(temporary, content);
     std::filesystem::rename(temporary, path);
   } catch (const std::system_error& error) {
     unlink(temporary.c_str());
-    fail("cannot write {}: {}", path.string(), error.code().message());
+    fail_writing(path, error.code());
   }
   sync_folder(std::filesystem::absolute(path).parent_path());
+}
+
+void remove_partial_writes(const std::filesystem::path& folder, std::string_view name_start) {
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(name_start) && name.ends_with(kPartialSuffix))
+      unlink(entry.path().c_str());
+  }
+}
+
+GrowingFile::GrowingFile(const std::filesystem::path& path, int64_t size)
+    : path_(path),
+      descriptor_(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)),
+      size_(size) {
+  if (descriptor_ >= 0 && ftruncate(descriptor_, size) == 0) return;
+  const std::error_code reason(errno, std::generic_category());
+  close(descriptor_);
+  fail_writing(path, reason);
+}
+
+GrowingFile::~GrowingFile() {
+  close(descriptor_);
+}
+
+void GrowingFile::append(std::string_view piece) {
+  try {
+    write_at(descriptor_, size_, piece);
+  } catch (const std::system_error& error) {
+    std::ignore = ftruncate(descriptor_, size_);
+    fail_writing(path_, error.code());
+  }
+  size_ += std::ssize(piece);
+}
+
+void GrowingFile::sync() const {
+  if (fsync(descriptor_) != 0) fail_writing(path_, {errno, std::generic_category()});
 }
 
 }  // namespace paceline

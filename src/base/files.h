@@ -28,4 +28,31 @@ class MappedFile {
 /// RunError, and leaves no temporary file, if the write fails.
 void write_atomically(const std::filesystem::path& path, std::string_view content);
 
+/// Removes what killed calls of write_atomically left of the files whose names start so. Nobody may
+/// be writing those.
+void remove_partial_writes(const std::filesystem::path& folder, std::string_view name_start);
+
+/// A file that grows by whole pieces.
+class GrowingFile {
+ public:
+  /// Creates the file, or keeps its first `size` bytes. Throws RunError.
+  GrowingFile(const std::filesystem::path& path, int64_t size);
+  GrowingFile(const GrowingFile&) = delete;
+  GrowingFile& operator=(const GrowingFile&) = delete;
+  ~GrowingFile();
+
+  int64_t size() const { return size_; }
+
+  /// Throws RunError, and leaves the file as it was, if the write fails.
+  void append(std::string_view piece);
+
+  /// Waits until the content would survive a crash. Throws RunError.
+  void sync() const;
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+  int64_t size_;
+};
+
 }  // namespace paceline

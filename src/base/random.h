@@ -7,7 +7,7 @@
 namespace paceline {
 
 /// Keeps the streams of one seed apart. The values are part of what a seed means: only append.
-enum class RandomUse : uint64_t { kInitialise, kShuffle, kSplit, kDropout };
+enum class RandomUse : uint64_t { kInitialise, kShuffle, kSplit, kDropout, kAugment };
 
 /// Counter-based random numbers: each is a pure function of a key and an index. They are therefore
 /// the same for any number of threads or workers, and there is no state to save.

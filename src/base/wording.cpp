@@ -62,6 +62,15 @@ std::string joined(const std::vector<std::string>& parts) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
+std::string first_few(std::vector<std::string> complaints) {
+  constexpr size_t kMostShown = 8;
+  if (complaints.size() > kMostShown + 1) {
+    complaints[kMostShown] = fmt::format("and {} more", complaints.size() - kMostShown);
+    complaints.resize(kMostShown + 1);
+  }
+  return fmt::format("{}", fmt::join(complaints, "; "));
+}
+
 std::string nearest(std::string_view typed, const std::vector<std::string>& known) {
   std::string lower(typed.substr(0, kLongestExcerpt));
   for (char& letter : lower) {

@@ -15,6 +15,9 @@ std::string excerpt(std::string_view text);
 /// "a, b, c".
 std::string joined(const std::vector<std::string>& parts);
 
+/// "a; b; and 12 more", for a message that would otherwise have no bound.
+std::string first_few(std::vector<std::string> complaints);
+
 /// The one of `known`, which is not empty, that `typed` was most likely meant to be.
 std::string nearest(std::string_view typed, const std::vector<std::string>& known);
 

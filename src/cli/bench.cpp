@@ -31,10 +31,10 @@ std::string bench_text(const BenchResult& result) {
                      table(summary, "<<"), table(ops, "<"));
 }
 
-std::string run(const Arguments& arguments) {
+Output run(const Arguments& arguments) {
   const BenchResult result =
       bench(arguments.recipe(), {arguments.warmup, arguments.seconds, arguments.compute()});
-  return arguments.json ? bench_json(result) : bench_text(result);
+  return {arguments.json ? bench_json(result) : bench_text(result)};
 }
 
 }  // namespace

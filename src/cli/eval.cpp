@@ -6,11 +6,11 @@
 namespace paceline::cli {
 namespace {
 
-std::string run(const Arguments& arguments) {
+Output run(const Arguments& arguments) {
   Model model(arguments.subject, arguments.compute());
   const Evaluation evaluation = model.evaluate(arguments.data);
-  if (arguments.json) return eval_json(evaluation, model.classes());
-  return scores(evaluation) + "\n\n" + confusion_text(evaluation, model.classes());
+  if (arguments.json) return {eval_json(evaluation, model.classes())};
+  return {scores(evaluation) + "\n\n" + confusion_text(evaluation.confusion, model.classes())};
 }
 
 }  // namespace

@@ -8,9 +8,10 @@
 namespace paceline::cli {
 namespace {
 
-std::string run(const Arguments& arguments) {
+Output run(const Arguments& arguments) {
   const std::filesystem::path folder = fetch(arguments.subject);
-  return arguments.json ? fetch_json(arguments.subject, folder) : printable(folder.string()) + "\n";
+  return {arguments.json ? fetch_json(arguments.subject, folder)
+                         : printable(folder.string()) + "\n"};
 }
 
 }  // namespace

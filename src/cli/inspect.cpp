@@ -70,9 +70,9 @@ std::string inspect_text(const Inspection& inspection) {
   return fmt::format("{}", fmt::join(parts, "\n"));
 }
 
-std::string run(const Arguments& arguments) {
+Output run(const Arguments& arguments) {
   const Inspection inspection = inspect(arguments.recipe(), arguments.compute());
-  return arguments.json ? inspect_json(inspection) : inspect_text(inspection);
+  return {arguments.json ? inspect_json(inspection) : inspect_text(inspection)};
 }
 
 }  // namespace

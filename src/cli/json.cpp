@@ -18,6 +18,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PhaseReport, split, ops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanReport, simd, threads, tile, memory_bytes, phases)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SplitReport, name, samples, counts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataReport, shape, element, splits)
+NLOHMANN_JSON_SERIALIZE_ENUM(StopReason, {{StopReason::kEpochs, "epochs"},
+                                          {StopReason::kSteps, "steps"},
+                                          {StopReason::kPatience, "patience"},
+                                          {StopReason::kRateFloor, "rate_floor"},
+                                          {StopReason::kInterrupted, "interrupted"},
+                                          {StopReason::kTimeLimit, "time_limit"}})
 
 }  // namespace paceline
 

@@ -42,8 +42,7 @@ void add_verb(CLI::App& app, const Verb& verb, Arguments& arguments) {
   }
 }
 
-/// Returns what goes to standard output.
-std::string run(int argc, char** argv) {
+Output run(int argc, char** argv) {
   const std::vector<Verb> verbs{train_verb(), eval_verb(),    predict_verb(),
                                 bench_verb(), inspect_verb(), fetch_verb()};
   Arguments arguments;
@@ -54,9 +53,9 @@ std::string run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
-    return app.help();
+    return {app.help()};
   } catch (const CLI::CallForVersion& version_line) {
-    return std::string(version_line.what()) + "\n";
+    return {std::string(version_line.what()) + "\n"};
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     throw InputError(std::string(error.what()) + "; see `paceline " +
@@ -90,8 +89,9 @@ int main(int argc, char** argv) {
   // A write past the file size limit then fails like any other, with a message.
   std::ignore = std::signal(SIGXFSZ, SIG_IGN);
   try {
-    cli::write_result(cli::run(argc, argv));
-    return 0;
+    const cli::Output output = cli::run(argc, argv);
+    cli::write_result(output.text);
+    return output.status;
   } catch (const paceline::InputError& error) {
     return cli::report(error, cli::kWrongInput);
   } catch (const std::exception& error) {

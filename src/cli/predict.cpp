@@ -23,12 +23,12 @@ std::string predict_csv(const std::vector<PredictedInput>& inputs,
   return text;
 }
 
-std::string run(const Arguments& arguments) {
+Output run(const Arguments& arguments) {
   Model model(arguments.subject, arguments.compute());
   std::vector<PredictedInput> inputs;
   inputs.reserve(arguments.inputs.size());
   for (const std::string& input : arguments.inputs) inputs.push_back({input, model.predict(input)});
-  return (arguments.json ? predict_json : predict_csv)(inputs, model.classes());
+  return {(arguments.json ? predict_json : predict_csv)(inputs, model.classes())};
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ struct Arguments {
   std::string batch_size;
   std::string out;
   std::string init;
+  bool resume = false;
+  std::string time_limit;
   double warmup = BenchOptions{}.warmup_seconds;
   double seconds = BenchOptions{}.seconds;
   std::optional<int> threads;
@@ -48,13 +50,18 @@ struct Option {
 
 using Options = std::vector<Option>;
 
+struct Output {
+  /// For standard output. A verb that fails throws, and so prints no half result.
+  std::string text;
+  int status = 0;
+};
+
 struct Verb {
   std::string name;
   std::string summary;
   /// In groups, so that verbs can share them.
   std::vector<Options> options;
-  /// Returns what goes to standard output, so a verb that fails prints no half result.
-  std::string (*run)(const Arguments&);
+  Output (*run)(const Arguments&);
 };
 
 Options recipe_argument();

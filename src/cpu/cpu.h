@@ -30,6 +30,7 @@ struct Options {
   /// The largest training batch; 0 for a learner that only infers.
   int batch_size = 0;
   int64_t seed = 0;
+  AugmentSettings augment;
   Tuning tuning;
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <exception>
+#include <numeric>
 #include <stdexcept>
+#include <utility>
 
 namespace paceline::cpu {
 namespace {
@@ -58,6 +60,7 @@ Executor::Executor(const Model& model, Mode mode, float* weights, float* gradien
       memory_(plan_.size()),
       contexts_(plan_.threads()),
       stopwatches_(plan_.threads()),
+      squares_(plan_.threads()),
       first_tasks_{0},
       team_(plan_.threads()) {
   float* batch_arrays = memory_.data() + plan_.derived_size();
@@ -81,17 +84,21 @@ Executor::Executor(const Model& model, Mode mode, float* weights, float* gradien
   }
 }
 
-Tally Executor::train(std::span<const Step> steps) {
+std::vector<Tally> Executor::train(std::span<const Step> steps) {
   for (const Step& step : steps) check(step.batch);
-  return run([&](Context& context) {
+  std::vector<Tally> tallies(steps.size() * plan_.threads());
+  run([&](Context& context) {
+    Tally* own = tallies.data() + steps.size() * context.thread;
     for (const Step& step : steps) {
-      context.batch = &step.batch;
-      context.update = &step.update;
-      prepare(context);
-      for (size_t phase = 0; phase < plan_.phases().size(); ++phase) run_phase(context, phase);
-      update_summed(context, step.update);
+      train_step(context, step);
+      *own++ = std::exchange(context.tally, {});
     }
   });
+  for (size_t index = steps.size(); index < tallies.size(); ++index) {
+    tallies[index % steps.size()] += tallies[index];
+  }
+  tallies.resize(steps.size());
+  return tallies;
 }
 
 std::vector<OpProfile> Executor::profile(std::span<const Step> steps) {
@@ -130,11 +137,7 @@ Tally Executor::gradient(const Batch& batch, Reducer* reducer) {
 }
 
 void Executor::apply(const Update& update) {
-  run([&](Context& context) {
-    const Range part = lines_of({0, storage_.trainable_size}, context);
-    kernels_.update(update, context.weights, context.gradients + part.begin, part.begin,
-                    part.size());
-  });
+  run([&](Context& context) { update_all(context, update); });
 }
 
 void Executor::infer(const Dataset& data, std::span<const uint32_t> rows, float* logits) {
@@ -167,6 +170,21 @@ Tally Executor::run(const std::function<void(Context&)>& work) {
   Tally tally;
   for (const Context& context : contexts_) tally += context.tally;
   return tally;
+}
+
+void Executor::train_step(Context& context, const Step& step) {
+  // No weight may move before the length of the whole gradient is known.
+  const bool fused = step.update.clip_norm == 0;
+  context.batch = &step.batch;
+  context.update = fused ? &step.update : nullptr;
+  prepare(context);
+  for (size_t phase = 0; phase < plan_.phases().size(); ++phase) run_phase(context, phase);
+  if (fused) return update_summed(context, step.update);
+  const Range part = lines_of({0, storage_.summed_size}, context);
+  sum_gradients(part, context.gradients + part.begin);
+  lap(context, kUpdate);
+  barrier(context);
+  update_all(context, step.update);
 }
 
 void Executor::prepare(Context& context) {
@@ -223,6 +241,20 @@ void Executor::update_summed(Context& context, const Update& update) {
     }
     kernels_.update(update, context.weights, gradient, begin, piece.size());
   }
+  lap(context, kUpdate);
+  barrier(context);
+}
+
+void Executor::update_all(Context& context, Update update) {
+  const Range part = lines_of({0, storage_.trainable_size}, context);
+  const float* gradients = context.gradients + part.begin;
+  if (update.clip_norm > 0) {
+    squares_[context.thread] = kernels_.sum_squares(gradients, part.size());
+    lap(context, kUpdate);
+    barrier(context);
+    update = clipped(update, std::accumulate(squares_.begin(), squares_.end(), 0.0));
+  }
+  kernels_.update(update, context.weights, gradients, part.begin, part.size());
   lap(context, kUpdate);
   barrier(context);
 }

@@ -17,7 +17,7 @@ class Executor {
   /// The model and the arrays must outlive it.
   Executor(const Model& model, Mode mode, float* weights, float* gradients);
 
-  Tally train(std::span<const Step> steps);
+  std::vector<Tally> train(std::span<const Step> steps);
   std::vector<OpProfile> profile(std::span<const Step> steps);
   Tally gradient(const Batch& batch, Reducer* reducer);
   void apply(const Update& update);
@@ -29,11 +29,13 @@ class Executor {
 
   void check(const Batch& batch) const;
   Tally run(const std::function<void(Context&)>& work);
+  void train_step(Context& context, const Step& step);
   void prepare(Context& context);
   void run_phase(Context& context, size_t index);
   void run_tasks(Context& context, size_t phase, Range samples);
   void finish_tasks(Context& context, size_t phase);
   void update_summed(Context& context, const Update& update);
+  void update_all(Context& context, Update update);
   void publish_gradients(Context& context, const Phase& phase);
   void sum_gradients(Range range, float* total) const;
   void lap(Context& context, Overhead overhead);
@@ -45,6 +47,8 @@ class Executor {
   Buffer<float> memory_;
   std::vector<Context> contexts_;
   std::vector<Stopwatch> stopwatches_;
+  /// Each thread's part of the gradient's squared length.
+  std::vector<double> squares_;
   /// The number of tasks before each phase, and last of them all.
   std::vector<size_t> first_tasks_;
   Team team_;

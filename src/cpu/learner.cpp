@@ -25,7 +25,9 @@ class CpuLearner final : public ProfilingLearner {
     return training_.value().gradient(batch, reducer);
   }
   void apply(const Update& update) override { training_.value().apply(update); }
-  Tally train(std::span<const Step> steps) override { return training_.value().train(steps); }
+  std::vector<Tally> train(std::span<const Step> steps) override {
+    return training_.value().train(steps);
+  }
   std::vector<OpProfile> profile(std::span<const Step> steps) override {
     return training_.value().profile(steps);
   }

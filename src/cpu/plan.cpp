@@ -159,7 +159,7 @@ std::unique_ptr<Op> Plan::make_op(int index) {
   }
   switch (node.kind) {
     case NodeKind::kInput:
-      return make_input(setup, model_.preprocessing);
+      return make_input(setup, model_.preprocessing, model_.options);
     case NodeKind::kConv:
       return is_wide(node) ? make_wide_dense(setup) : make_conv(setup);
     case NodeKind::kMaxPool:
@@ -177,7 +177,7 @@ std::unique_ptr<Op> Plan::make_op(int index) {
     case NodeKind::kOutput:
       break;
   }
-  return make_output(setup, model_.network.model.label_smoothing);
+  return make_output(setup, model_.network.model);
 }
 
 }  // namespace paceline::cpu

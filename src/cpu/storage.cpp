@@ -40,8 +40,12 @@ Storage::Storage(const Network& network, const Kernels& kernels, const Tuning& t
       if ((stored && stored->method == Method::kWide) != wide) continue;
       const int64_t floats =
           round_up(stored ? stored->filters.stored().size() : parameter.size(), kLine);
-      slots[index] = {parameter.name, parameter.shape, static_cast<size_t>(size),
-                      static_cast<size_t>(floats)};
+      slots[index] = {parameter.name,
+                      parameter.shape,
+                      static_cast<size_t>(size),
+                      static_cast<size_t>(floats),
+                      parameter.rate_multiplier,
+                      parameter.decay_multiplier};
       size += floats;
     }
     return size;

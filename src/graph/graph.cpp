@@ -23,7 +23,7 @@ class Builder {
     graph_.push_back({.kind = NodeKind::kInput, .name = "input", .shape = network.input});
     const int logits = flattened(lower_all(network.layers, 0), Shape::features(network.classes));
     append({.kind = NodeKind::kOutput,
-            .name = "cross_entropy",
+            .name = "loss",
             .inputs = {{logits}},
             .shape = graph_[logits].shape});
     mark_shared_gradients();

@@ -26,18 +26,54 @@ void fill_normal(std::vector<float>& values, RandomKey key, double variance) {
   }
 }
 
-std::vector<float> initial_values(const Parameter& parameter, Initialiser init, RandomKey key) {
-  const Role role = parameter.role;
-  std::vector<float> values(parameter.size(),
-                            role == Role::kScale || role == Role::kRunningVariance ? 1 : 0);
-  const auto fan_in = static_cast<double>(parameter.fan_in);
-  if (init == Initialiser::kPytorch) {
-    if (role == Role::kWeight || role == Role::kBias) {
-      fill_uniform(values, key, 1 / std::sqrt(fan_in));
+/// As in TensorFlow: a value beyond two deviations is drawn again.
+void fill_truncated_normal(std::vector<float>& values, RandomKey key) {
+  fill_normal(values, key, 1);
+  std::vector<float> spare(1);
+  for (size_t i = 0; i < values.size(); ++i) {
+    for (uint64_t attempt = 0; std::abs(values[i]) > 2; ++attempt) {
+      fill_normal(spare, key / i / attempt, 1);
+      values[i] = spare[0];
     }
-  } else if (role == Role::kWeight) {
-    fill_normal(values, key, (init == Initialiser::kHeNormal ? 2 : 1) / fan_in);
   }
+}
+
+void fill_unscaled(std::vector<float>& values, const Parameter& parameter, RandomKey key) {
+  using enum InitialiserType;
+  const auto fan_in = static_cast<double>(parameter.fan_in);
+  const auto fans = static_cast<double>(parameter.fan_in + parameter.fan_out);
+  switch (parameter.init.type) {
+    case kPytorch:
+      return fill_uniform(values, key, 1 / std::sqrt(fan_in));
+    case kLecunNormal:
+      return fill_normal(values, key, 1 / fan_in);
+    case kLecunUniform:
+      return fill_uniform(values, key, std::sqrt(3 / fan_in));
+    case kHeNormal:
+      return fill_normal(values, key, 2 / fan_in);
+    case kHeUniform:
+      return fill_uniform(values, key, std::sqrt(6 / fan_in));
+    case kGlorotNormal:
+      return fill_normal(values, key, 2 / fans);
+    case kGlorotUniform:
+      return fill_uniform(values, key, std::sqrt(6 / fans));
+    case kNormal:
+      return fill_normal(values, key, 1);
+    case kTruncatedNormal:
+      return fill_truncated_normal(values, key);
+    case kUniform:
+      return fill_uniform(values, key, 1);
+    case kZeros:
+      return;
+    case kConstant:
+      return std::fill(values.begin(), values.end(), 1);
+  }
+}
+
+std::vector<float> initial_values(const Parameter& parameter, RandomKey key) {
+  std::vector<float> values(parameter.size());
+  fill_unscaled(values, parameter, key);
+  for (float& value : values) value *= static_cast<float>(parameter.init.scale);
   return values;
 }
 
@@ -48,8 +84,7 @@ Tensors initial_weights(const Network& network, int64_t seed) {
   Tensors tensors;
   for (size_t index = 0; index < network.parameters.size(); ++index) {
     const Parameter& parameter = network.parameters[index];
-    tensors[parameter.name] = {parameter.shape,
-                               initial_values(parameter, network.model.init, key / index)};
+    tensors[parameter.name] = {parameter.shape, initial_values(parameter, key / index)};
   }
   return tensors;
 }

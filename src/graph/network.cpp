@@ -12,6 +12,9 @@ namespace {
 /// The most values that one sample may have at any layer, padding included.
 constexpr int64_t kMaxSampleValues = int64_t{1} << 26;
 
+constexpr Initialiser kZeros{InitialiserType::kZeros};
+constexpr Initialiser kOnes{InitialiserType::kConstant, 1};
+
 [[noreturn]] void reject_layer(const PlacedLayer& placed, const std::string& problem) {
   const std::string& origin = placed.layer.origin;
   reject("{}layer {} ({}) {}", origin.empty() ? "" : origin + ": ", placed.name,
@@ -76,7 +79,7 @@ Shape windowed_output(const PlacedLayer& placed, int channels) {
 
 class Resolver {
  public:
-  explicit Resolver(std::vector<Parameter>& parameters) : parameters_(parameters) {}
+  explicit Resolver(Network& network) : model_(network.model), parameters_(network.parameters) {}
 
   /// Writes implied flattens into `layers`, and moves `shape` from their input to their output.
   std::vector<PlacedLayer> place_all(std::vector<Layer>& layers, const std::string& prefix,
@@ -119,10 +122,10 @@ class Resolver {
         placed.output = windowed_output(placed, input.channels);
         break;
       case LayerType::kBatchNorm:
-        add(placed, "weight", Role::kScale, {input.channels});
-        add(placed, "bias", Role::kShift, {input.channels});
-        add(placed, "running_mean", Role::kRunningMean, {input.channels});
-        add(placed, "running_var", Role::kRunningVariance, {input.channels});
+        add(placed, {"weight", {input.channels}, Role::kScale, kOnes});
+        add(placed, {"bias", {input.channels}, Role::kShift, kZeros});
+        add(placed, {"running_mean", {input.channels}, Role::kRunningMean, kZeros});
+        add(placed, {"running_var", {input.channels}, Role::kRunningVariance, kOnes});
         break;
       case LayerType::kResidual:
         place_branches(layer, placed);
@@ -157,16 +160,26 @@ class Resolver {
     const int64_t fan_in =
         std::accumulate(shape.begin() + 1, shape.end(), int64_t{1}, std::multiplies<>());
     placed.multiply_adds = placed.output.size() * fan_in;
-    add(placed, "weight", Role::kWeight, shape, fan_in);
-    if (placed.layer.bias) add(placed, "bias", Role::kBias, {shape[0]}, fan_in);
+    const int64_t fan_out = shape[0] * (fan_in / shape[1]);
+    const Layer& layer = placed.layer;
+    const Initialiser init = layer.init.value_or(model_.init);
+    const Initialiser bias_init = layer.bias_init.value_or(
+        model_.bias_init.value_or(init.type == InitialiserType::kPytorch ? init : kZeros));
+    add(placed, {"weight", shape, Role::kWeight, init, fan_in, fan_out});
+    if (layer.bias) add(placed, {"bias", {shape[0]}, Role::kBias, bias_init, fan_in, fan_out});
   }
 
-  void add(PlacedLayer& placed, const std::string& name, Role role,
-           const std::vector<int64_t>& shape, int64_t fan_in = 0) {
+  void add(PlacedLayer& placed, Parameter parameter) {
+    const bool is_bias = parameter.role == Role::kBias || parameter.role == Role::kShift;
+    const auto own = is_bias ? &Multipliers::bias : &Multipliers::weights;
+    parameter.name = placed.name + "." + parameter.name;
+    parameter.rate_multiplier = placed.layer.rate_multiplier.*own;
+    parameter.decay_multiplier = placed.layer.decay_multiplier.*own;
     placed.parameters.push_back(static_cast<int>(parameters_.size()));
-    parameters_.push_back({placed.name + "." + name, shape, role, fan_in});
+    parameters_.push_back(std::move(parameter));
   }
 
+  const ModelSettings& model_;
   std::vector<Parameter>& parameters_;
 };
 
@@ -214,7 +227,7 @@ Network resolve_network(const ModelSettings& model, Shape input, int classes) {
   }
   Network network{.model = model, .input = input};
   Shape output = input;
-  network.layers = Resolver(network.parameters).place_all(network.model.layers, "", output);
+  network.layers = Resolver(network).place_all(network.model.layers, "", output);
   network.classes = classes > 0 ? classes : output.channels;
   if (output.pixels() != 1 || output.channels != network.classes) {
     reject_layer(network.layers.back(),

@@ -16,8 +16,13 @@ struct Parameter {
   std::string name;
   std::vector<int64_t> shape;
   Role role = Role::kWeight;
-  /// The inputs to one output of a conv or dense layer.
+  Initialiser init;
+  /// Of a conv or dense layer: the inputs to one output, and the outputs that one input reaches.
   int64_t fan_in = 0;
+  int64_t fan_out = 0;
+  /// Factors on the optimizer's.
+  double rate_multiplier = 1;
+  double decay_multiplier = 1;
 
   int64_t size() const;
   bool trainable() const { return role != Role::kRunningMean && role != Role::kRunningVariance; }
@@ -49,6 +54,12 @@ struct PlacedLayer {
   std::vector<PlacedLayer> shortcut;
 };
 
+/// How to read the last layer's values.
+struct Head {
+  int classes = 0;
+  Loss loss = Loss::kCrossEntropy;
+};
+
 /// A model whose shapes are known to fit.
 struct Network {
   /// As given, but with each implied flatten written out.
@@ -58,6 +69,7 @@ struct Network {
   std::vector<PlacedLayer> layers;
   std::vector<Parameter> parameters;
 
+  Head head() const { return {classes, model.loss}; }
   int64_t trainable_values() const;
   /// Of the forward pass, for one sample.
   int64_t multiply_adds() const;

@@ -14,18 +14,48 @@ size_t canonical_size(const TensorSlot& slot) {
 
 }  // namespace
 
-void Learner::apply(const Update& update) {
-  const std::span<const float> gradient_values = gradients().values;
-  update_range(update, weights().values.data(), gradient_values.data(), 0, gradient_values.size());
+Tally total_of(std::span<const Tally> tallies) {
+  Tally total;
+  for (const Tally& tally : tallies) total += tally;
+  return total;
 }
 
-Tally Learner::train(std::span<const Step> steps) {
-  Tally tally;
+void Learner::apply(const Update& update) {
+  const std::span<const float> values = gradients().values;
+  const auto add_square = [](double sum, double value) { return sum + value * value; };
+  const Update scaled =
+      update.clip_norm > 0
+          ? clipped(update, std::accumulate(values.begin(), values.end(), 0.0, add_square))
+          : update;
+  update_range(scaled, weights().values.data(), values.data(), 0, values.size());
+}
+
+std::vector<Tally> Learner::train(std::span<const Step> steps) {
+  std::vector<Tally> tallies;
+  tallies.reserve(steps.size());
   for (const Step& step : steps) {
-    tally += gradient(step.batch, nullptr);
+    tallies.push_back(gradient(step.batch, nullptr));
     apply(step.update);
   }
-  return tally;
+  return tallies;
+}
+
+std::vector<Group> Learner::groups() const {
+  std::vector<Group> each;
+  each.reserve(slots().size());
+  for (const TensorSlot& slot : slots()) {
+    each.push_back({slot.offset + slot.size, static_cast<float>(slot.rate_multiplier),
+                    static_cast<float>(slot.decay_multiplier)});
+  }
+  std::ranges::sort(each, {}, &Group::end);
+  std::vector<Group> merged;
+  for (const Group& group : each) {
+    if (!merged.empty() && merged.back().rate == group.rate && merged.back().decay == group.decay) {
+      merged.pop_back();
+    }
+    merged.push_back(group);
+  }
+  return merged;
 }
 
 Tensors Learner::unpack(std::span<const float> flat) const {

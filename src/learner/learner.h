@@ -21,6 +21,8 @@ struct Batch {
   int64_t position = 0;
   /// The step's samples over all learners. The loss is their mean, so peers' gradients add up.
   int64_t global_size = 0;
+  /// Unless empty, it gets the class that the net takes each row for.
+  std::span<int32_t> guesses;
 };
 
 /// Sums over samples.
@@ -37,6 +39,8 @@ struct Tally {
   }
 };
 
+Tally total_of(std::span<const Tally> tallies);
+
 struct Step {
   Batch batch;
   Update update;
@@ -50,6 +54,9 @@ struct TensorSlot {
   size_t offset = 0;
   /// Includes any padding of the learner's own layout.
   size_t size = 0;
+  /// Factors on the optimizer's.
+  double rate_multiplier = 1;
+  double decay_multiplier = 1;
 };
 
 /// Computes gradients and predictions for one model. It is all that the training loop and the
@@ -79,8 +86,11 @@ class Learner {
   /// Moves the weights by gradients().
   virtual void apply(const Update& update);
 
-  /// `gradient` then `apply` for each step, which a back end may fuse.
-  virtual Tally train(std::span<const Step> steps);
+  /// `gradient` then `apply` for each step, which a back end may fuse. Returns each step's tally.
+  virtual std::vector<Tally> train(std::span<const Step> steps);
+
+  /// The slots' multipliers, as an Optimizer takes them.
+  std::vector<Group> groups() const;
 
   /// The canonical tensors that lie in `flat`: the weights, gradients or optimizer state.
   Tensors unpack(std::span<const float> flat) const;

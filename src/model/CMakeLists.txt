@@ -1,7 +1,6 @@
 find_package(nlohmann_json REQUIRED)
-find_library(DEFLATE_LIBRARY deflate REQUIRED)
 
 paceline_library(model
   SOURCES inference.cpp model_file.cpp safetensors.cpp
   PUBLIC paceline_data paceline_graph paceline_learner
-  PRIVATE paceline_recipe nlohmann_json::nlohmann_json ${DEFLATE_LIBRARY})
+  PRIVATE paceline_recipe nlohmann_json::nlohmann_json)

@@ -11,31 +11,49 @@
 namespace paceline {
 namespace {
 
-/// One sample's class probabilities.
-class Softmax {
+/// What the last layer's values say of one sample.
+class Output {
  public:
-  explicit Softmax(std::span<const float> logits)
-      : logits_(logits),
-        best_(static_cast<int>(std::max_element(logits.begin(), logits.end()) - logits.begin())) {
-    double sum = 0;
-    for (const double logit : logits) sum += std::exp(logit - logits[best_]);
-    log_sum_ = std::log(sum);
+  Output(std::span<const float> values, Loss loss)
+      : values_(values),
+        loss_(loss),
+        best_(static_cast<int>(std::max_element(values.begin(), values.end()) - values.begin())) {
+    for (int label = 0; label < std::ssize(values); ++label) total_odds_ += odds(label);
   }
 
   int best() const { return best_; }
-  /// The negative logarithm of a class's probability.
-  double loss(int label) const { return log_sum_ + (double{logits_[best_]} - logits_[label]); }
+  double probability(int label) const { return odds(label) / total_odds_; }
+
+  double loss(int label) const {
+    if (loss_ == Loss::kCrossEntropy)
+      return std::log(total_odds_) + (double{values_[best_]} - values_[label]);
+    double squares = 0;
+    for (int other = 0; other < std::ssize(values_); ++other) {
+      const double error = values_[other] - (other == label ? 1.0 : 0.0);
+      squares += error * error;
+    }
+    return squares / static_cast<double>(values_.size());
+  }
 
  private:
-  std::span<const float> logits_;
+  /// Under mse the values estimate probabilities themselves, but may be negative.
+  double odds(int label) const {
+    constexpr double kLeast = 1e-12;
+    const double value = values_[label];
+    return loss_ == Loss::kMse ? std::max(value, kLeast) : std::exp(value - values_[best_]);
+  }
+
+  std::span<const float> values_;
+  Loss loss_;
   int best_;
-  double log_sum_;
+  double total_odds_ = 0;
 };
 
-/// Calls `visit(row, softmax)` for each row in turn, with few logits in memory at a time.
+/// Calls `visit(row, output)` for each row in turn, with few logits in memory at a time.
 template <class Visit>
 void for_each_output(Learner& learner, const Dataset& data, std::span<const uint32_t> rows,
-                     size_t classes, const Visit& visit) {
+                     Head head, const Visit& visit) {
+  const size_t classes = head.classes;
   constexpr size_t kMostLogits = size_t{1} << 16;
   const size_t chunk_rows = std::min(rows.size(), std::max<size_t>(64, kMostLogits / classes));
   std::vector<float> buffer(chunk_rows * classes);
@@ -49,7 +67,7 @@ void for_each_output(Learner& learner, const Dataset& data, std::span<const uint
                                           chunk[i],
                                           data.origin.empty() ? "the data" : data.origin));
       }
-      visit(chunk[i], Softmax(logits));
+      visit(chunk[i], Output(logits, head.loss));
     }
   }
 }
@@ -61,10 +79,10 @@ double evaluation_bytes(int classes) {
 }
 
 Evaluation evaluate(Learner& learner, const Dataset& data, std::span<const uint32_t> rows,
-                    int classes) {
+                    Head head) {
   Evaluation result{.samples = std::ssize(rows)};
-  result.confusion.assign(classes, std::vector<int64_t>(classes));
-  for_each_output(learner, data, rows, classes, [&](uint32_t row, const Softmax& output) {
+  result.confusion.assign(head.classes, std::vector<int64_t>(head.classes));
+  for_each_output(learner, data, rows, head, [&](uint32_t row, const Output& output) {
     const int label = data.labels[row];
     result.loss += output.loss(label);
     result.accuracy += output.best() == label ? 1 : 0;
@@ -76,14 +94,14 @@ Evaluation evaluate(Learner& learner, const Dataset& data, std::span<const uint3
 }
 
 Predictions predict(Learner& learner, const Dataset& data, std::span<const uint32_t> rows,
-                    int classes) {
+                    Head head) {
   Predictions result;
   result.labels.reserve(rows.size());
-  result.probabilities.reserve(rows.size() * classes);
-  for_each_output(learner, data, rows, classes, [&](uint32_t /*row*/, const Softmax& output) {
+  result.probabilities.reserve(rows.size() * head.classes);
+  for_each_output(learner, data, rows, head, [&](uint32_t /*row*/, const Output& output) {
     result.labels.push_back(output.best());
-    for (int label = 0; label < classes; ++label) {
-      result.probabilities.push_back(static_cast<float>(std::exp(-output.loss(label))));
+    for (int label = 0; label < head.classes; ++label) {
+      result.probabilities.push_back(static_cast<float>(output.probability(label)));
     }
   });
   return result;

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "data/dataset.h"
+#include "graph/network.h"
 #include "learner/learner.h"
 #include "paceline/error.h"
 #include "paceline/evaluation.h"
@@ -21,10 +22,10 @@ double evaluation_bytes(int classes);
 
 /// Scores `rows`, which must not be empty. Throws NonFiniteOutput.
 Evaluation evaluate(Learner& learner, const Dataset& data, std::span<const uint32_t> rows,
-                    int classes);
+                    Head head);
 
 /// Throws NonFiniteOutput.
 Predictions predict(Learner& learner, const Dataset& data, std::span<const uint32_t> rows,
-                    int classes);
+                    Head head);
 
 }  // namespace paceline

@@ -1,17 +1,17 @@
 #include "model/model_file.h"
 
 #include <fmt/format.h>
-#include <libdeflate.h>
 
 #include <algorithm>
 #include <charconv>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <set>
-#include <span>
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/wording.h"
 #include "model/finite.h"
 #include "model/safetensors.h"
 #include "model/sizes.h"
@@ -30,25 +30,27 @@ constexpr const char* kVersionKey = "paceline_format";
 constexpr const char* kModelKey = "model";
 constexpr const char* kPreprocessingKey = "preprocessing";
 constexpr const char* kClassesKey = "classes";
+constexpr const char* kCheckpointKey = "checkpoint";
 constexpr const char* kChecksumKey = "checksum";
+
+/// Starts the name of each attached tensor.
+constexpr std::string_view kAttached = "checkpoint.";
 
 /// Covers the content and not its encoding, so a file that another tool rewrote still passes.
 std::string checksum_of(const Tensors& tensors, const Metadata& metadata) {
-  uint32_t crc = 0;
-  const auto add = [&](const auto& values) {
-    const auto bytes = std::as_bytes(std::span(values));
-    // A null pointer would reset the sum.
-    if (!bytes.empty()) crc = libdeflate_crc32(crc, bytes.data(), bytes.size());
-  };
-  for (const char* key : {kVersionKey, kModelKey, kPreprocessingKey, kClassesKey}) {
-    if (metadata.contains(key)) add(metadata.at(key));
+  Checksum checksum;
+  for (const char* key : {kVersionKey, kModelKey, kPreprocessingKey, kClassesKey, kCheckpointKey}) {
+    if (metadata.contains(key)) checksum.add(metadata.at(key));
   }
-  for (const auto& [name, tensor] : tensors) {
-    add(name);
-    add(tensor.shape);
-    add(tensor.values);
-  }
-  return fmt::format("crc32:{:08x}", crc);
+  for (const auto& [name, tensor] : tensors)
+    checksum.add(name).add(tensor.shape).add(tensor.values);
+  return checksum.text();
+}
+
+/// Leaves the model's own tensors in `file`.
+std::optional<Attachment> detach(Safetensors& file) {
+  if (!file.metadata.contains(kCheckpointKey)) return std::nullopt;
+  return Attachment{file.metadata.at(kCheckpointKey), take_prefixed(file.tensors, kAttached)};
 }
 
 const std::string& field(const Metadata& metadata, const char* key) {
@@ -138,13 +140,8 @@ std::vector<std::string> mismatches(const Tensors& tensors, const Network& netwo
 }
 
 void require_fit(const Tensors& tensors, const Network& network) {
-  constexpr size_t kMostShown = 8;
-  std::vector<std::string> found = mismatches(tensors, network);
-  if (found.size() > kMostShown + 1) {
-    found[kMostShown] = fmt::format("and {} more", found.size() - kMostShown);
-    found.resize(kMostShown + 1);
-  }
-  if (!found.empty()) reject("its tensors do not fit the layers: {}", fmt::join(found, "; "));
+  const std::vector<std::string> found = mismatches(tensors, network);
+  if (!found.empty()) reject("its tensors do not fit the layers: {}", first_few(found));
 }
 
 StoredModel decode_model(Safetensors file) {
@@ -152,7 +149,7 @@ StoredModel decode_model(Safetensors file) {
     reject("it holds tensors, but no layers or classes, so it suits only `paceline train --init`");
   }
   require_intact(file);
-  StoredModel model;
+  StoredModel model{.checkpoint = detach(file)};
   try {
     model.preprocessing = parse_preprocessing(json::parse(field(file.metadata, kPreprocessingKey)));
     model.classes = json::parse(field(file.metadata, kClassesKey)).get<Classes>();
@@ -173,6 +170,12 @@ template <class Decode>
 auto decode_file(const fs::path& path, const Decode& decode) {
   std::error_code reported_on_reading;
   const fs::path file = fs::is_directory(path, reported_on_reading) ? path / kModelFileName : path;
+  if (file != path && !fs::exists(file, reported_on_reading)) {
+    reject(
+        "{} has no {}. If its run was stopped, finish it with `paceline train --resume`, or name "
+        "one of its checkpoint files",
+        path.string(), kModelFileName);
+  }
   Safetensors content = read_safetensors(file);
   try {
     return decode(std::move(content));
@@ -183,14 +186,18 @@ auto decode_file(const fs::path& path, const Decode& decode) {
 
 }  // namespace
 
-void save_model(const StoredModel& model, const fs::path& file) {
+void save_model(StoredModel model, const fs::path& file) {
+  if (model.checkpoint)
+    add_prefixed(model.weights, kAttached, std::move(model.checkpoint->tensors));
   for (const auto& [name, tensor] : model.weights) {
-    if (!all_finite(tensor.values)) fail("{} is not finite, so the model was not saved", name);
+    if (!all_finite(tensor.values))
+      fail("{} is not finite, so {} was not saved", name, file.string());
   }
   Metadata metadata{{kVersionKey, std::to_string(kFormatVersion)},
                     {kModelKey, print_model(model.network.model)},
                     {kPreprocessingKey, to_json(model.preprocessing).dump()},
                     {kClassesKey, json(model.classes).dump()}};
+  if (model.checkpoint) metadata.emplace(kCheckpointKey, model.checkpoint->text);
   metadata.emplace(kChecksumKey, checksum_of(model.weights, metadata));
   write_atomically(file, encode_safetensors(model.weights, metadata));
 }
@@ -207,7 +214,10 @@ StoredModel load_model(const fs::path& path) {
 
 Tensors load_weights(const fs::path& path, const Network& network) {
   return decode_file(path, [&](Safetensors file) {
-    if (file.metadata.contains(kVersionKey)) require_intact(file);
+    if (file.metadata.contains(kVersionKey)) {
+      require_intact(file);
+      detach(file);
+    }
     require_fit(file.tensors, network);
     return std::move(file.tensors);
   });

@@ -8,14 +8,28 @@
 
 namespace paceline {
 
-/// One step's update, the same for every element.
+/// A run of weights, from the end of the one before, with its own factors on rate and decay.
+struct Group {
+  size_t end = 0;
+  float rate = 1;
+  float decay = 1;
+
+  bool operator==(const Group&) const = default;
+};
+
+/// One step's update.
 struct Update {
   OptimizerType type = OptimizerType::kSgd;
   /// Includes Adam's correction of the first moment.
   float rate = 0;
-  /// Weight decay as part of the gradient, and (AdamW) as a factor on the weight.
+  /// Weight decay as part of the gradient, and (AdamW) as the share that a weight loses.
   float decay = 0;
-  float shrink = 1;
+  float shrink = 0;
+  /// Unless 0, the longest that the whole gradient may be. See `clipped`.
+  float clip_norm = 0;
+  /// Each gradient is multiplied by the first, then kept within the second of zero.
+  float gradient_scale = 1;
+  float clip_value = INFINITY;
   /// How much of the old first and second moment stays, and how much of the new value enters.
   float first_keep = 0;
   float first_gain = 1;
@@ -28,21 +42,31 @@ struct Update {
   /// The optimizer's state, laid out like the weights. Null where the rule has none.
   float* first = nullptr;
   float* second = nullptr;
+  /// They cover all weights. Null stands for factors of 1.
+  const Group* groups = nullptr;
 };
+
+/// The update for a gradient with this sum of squares, as torch's clip_grad_norm_ would scale it.
+PACELINE_ELEMENTWISE Update clipped(Update u, double squares) {
+  const double scale = u.clip_norm / (std::sqrt(squares) + 1e-6);
+  if (scale < 1) u.gradient_scale = static_cast<float>(scale);
+  return u;
+}
 
 // Each rule moves weight number `i`, given its gradient with the decay already added.
 
 struct PlainSgdRule {
   PACELINE_ELEMENTWISE static float step(const Update& u, size_t /*i*/, float gradient) {
-    return u.rate * gradient;
+    return u.rate * u.first_gain * gradient;
   }
 };
 
 struct MomentumRule {
   PACELINE_ELEMENTWISE static float step(const Update& u, size_t i, float gradient) {
-    const float velocity = u.first_keep * u.first[i] + gradient;
+    const float push = u.first_gain * gradient;
+    const float velocity = u.first_keep * u.first[i] + push;
     u.first[i] = velocity;
-    return u.rate * (u.nesterov ? gradient + u.first_keep * velocity : velocity);
+    return u.rate * (u.nesterov ? push + u.first_keep * velocity : velocity);
   }
 };
 
@@ -76,7 +100,11 @@ struct AdadeltaRule {
 
 template <class Rule>
 PACELINE_ELEMENTWISE float updated_weight(const Update& u, size_t i, float weight, float gradient) {
-  return u.shrink * weight - Rule::step(u, i, gradient + u.decay * weight);
+  gradient *= u.gradient_scale;
+  // In this form, a NaN is passed on.
+  gradient = u.clip_value < gradient ? u.clip_value : gradient;
+  gradient = -u.clip_value > gradient ? -u.clip_value : gradient;
+  return (1 - u.shrink) * weight - Rule::step(u, i, gradient + u.decay * weight);
 }
 
 template <class Rule>
@@ -90,8 +118,7 @@ PACELINE_ELEMENTWISE void update_each(Update u, float* __restrict weights,
   }
 }
 
-/// Updates `count` weights from number `begin` on. `gradients` starts at the first of them.
-PACELINE_ELEMENTWISE void update_range(const Update& u, float* weights, const float* gradients,
+PACELINE_ELEMENTWISE void update_alike(const Update& u, float* weights, const float* gradients,
                                        size_t begin, size_t count) {
   switch (u.type) {
     case OptimizerType::kSgd:
@@ -104,6 +131,23 @@ PACELINE_ELEMENTWISE void update_range(const Update& u, float* weights, const fl
       return update_each<AdagradRule>(u, weights, gradients, begin, count);
     case OptimizerType::kAdadelta:
       return update_each<AdadeltaRule>(u, weights, gradients, begin, count);
+  }
+}
+
+/// Updates `count` weights from number `begin` on. `gradients` starts at the first of them.
+PACELINE_ELEMENTWISE void update_range(const Update& u, float* weights, const float* gradients,
+                                       size_t begin, size_t count) {
+  const Group all{begin + count};
+  const Group* group = u.groups != nullptr ? u.groups : &all;
+  for (size_t next = begin; next < all.end; ++group) {
+    if (group->end <= next) continue;
+    const size_t end = group->end < all.end ? group->end : all.end;
+    Update own = u;
+    own.rate *= group->rate;
+    own.decay *= group->decay;
+    own.shrink *= group->rate * group->decay;
+    update_alike(own, weights, gradients + (next - begin), next, end - next);
+    next = end;
   }
 }
 

@@ -1,15 +1,25 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "recipe/settings.h"
 
 namespace paceline {
 
-/// The factor on the learning rate at `step` (from 0) of a run of `steps`.
-///
-/// With w = round(warmup * steps), step s < w gets (s + 1) / w. After that, with
-/// t = (s - w) / (steps - w), linear gives 1 - t and cosine (1 + cos(pi t)) / 2. No step gets zero.
-double rate_factor(const ScheduleSettings& schedule, int64_t step, int64_t steps);
+/// Where in a run a step lies. Steps and epochs count from 0.
+struct RunPoint {
+  int64_t step = 0;
+  int64_t steps = 0;
+  int64_t epoch = 0;
+  /// How often a plateau has cut the rate.
+  int64_t cuts = 0;
+};
+
+/// The factor on the learning rate. docs/recipes.md has the formulas.
+double rate_factor(const ScheduleSettings& schedule, const RunPoint& at);
+
+/// Nothing unless the schedule cycles it.
+std::optional<double> cycled_momentum(const ScheduleSettings& schedule, const RunPoint& at);
 
 }  // namespace paceline

@@ -12,7 +12,9 @@ endforeach()
 file(CONFIGURE OUTPUT builtin_recipes.inc CONTENT "@builtin_recipes@" @ONLY)
 
 paceline_library(recipe
-  SOURCES fields.cpp keys.cpp names.cpp overrides.cpp print.cpp read.cpp recipe.cpp value.cpp
+  SOURCES
+    compound_fields.cpp fields.cpp finish.cpp keys.cpp names.cpp overrides.cpp print.cpp read.cpp
+    recipe.cpp value.cpp
   PUBLIC paceline_base
   PRIVATE tomlplusplus::tomlplusplus)
 target_include_directories(paceline_recipe PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -36,10 +36,6 @@ bool is_word(const Value& value, std::string_view word) {
   return found != nullptr && *found == word;
 }
 
-bool is_pair(const Value& value) {
-  return value.kind == Value::Kind::kList && value.items.size() == 2;
-}
-
 template <class Member, class Found>
 bool store(Member& member, const std::optional<Found>& found) {
   if (found) member = static_cast<Member>(*found);
@@ -55,6 +51,18 @@ Field integer_field(Member& member, int64_t least, int64_t most) {
           [&member] {
             const std::optional<int64_t> number = member;
             return number ? std::to_string(*number) : "";
+          }};
+}
+
+template <class Member>
+Field real_field(Member& member, double least, double most) {
+  return {fmt::format("a number from {} to {}", least, most),
+          [&member, least, most](const Value& value) {
+            return store(member, real_in(value, least, most));
+          },
+          [&member] {
+            const std::optional<double> number = member;
+            return number ? toml_float(*number) : "";
           }};
 }
 
@@ -83,11 +91,11 @@ Field integer(std::optional<int64_t>& member, int64_t least, int64_t most) {
 }
 
 Field real(double& member, double least, double most) {
-  return {fmt::format("a number from {} to {}", least, most),
-          [&member, least, most](const Value& value) {
-            return store(member, real_in(value, least, most));
-          },
-          [&member] { return toml_float(member); }};
+  return real_field(member, least, most);
+}
+
+Field real(std::optional<double>& member, double least, double most) {
+  return real_field(member, least, most);
 }
 
 Field text(std::string& member) {
@@ -99,7 +107,7 @@ Field text(std::string& member) {
 Field extent(Extent& member, int least, int most) {
   return {fmt::format("an integer from {} to {}, or two as [height, width]", least, most),
           [&member, least, most](const Value& value) {
-            const bool pair = is_pair(value);
+            const bool pair = value.is_pair();
             return store(member.height, integer_in(pair ? value.items[0] : value, least, most)) &&
                    store(member.width, integer_in(pair ? value.items[1] : value, least, most));
           },
@@ -124,7 +132,7 @@ Field decay_pair(std::array<double, 2>& member) {
   return {
       "a list of two numbers, each at least 0 and below 1",
       [&member](const Value& value) {
-        return is_pair(value) && store(member[0], real_in(value.items[0], 0, 1)) &&
+        return value.is_pair() && store(member[0], real_in(value.items[0], 0, 1)) &&
                store(member[1], real_in(value.items[1], 0, 1)) && member[0] < 1 && member[1] < 1;
       },
       [&member] { return fmt::format("[{}, {}]", toml_float(member[0]), toml_float(member[1])); }};

@@ -21,7 +21,7 @@ struct Field {
   std::function<bool(const Value&)> read;
   /// The member as TOML. Empty if it is unset.
   std::function<std::string()> print;
-  /// The words that it takes, where it takes only those.
+  /// The words that it takes, from which a misspelt one is guessed.
   std::vector<std::string> choices;
   /// Set for a list of layers, which the reader and the printer descend into themselves.
   std::vector<Layer>* layers = nullptr;
@@ -36,6 +36,7 @@ Field integer(int& member, int least, int most);
 Field integer(int64_t& member, int64_t least, int64_t most);
 Field integer(std::optional<int64_t>& member, int64_t least, int64_t most);
 Field real(double& member, double least, double most);
+Field real(std::optional<double>& member, double least, double most);
 Field text(std::string& member);
 Field extent(Extent& member, int least, int most);
 /// An extent, or "same".
@@ -45,6 +46,21 @@ Field decay_pair(std::array<double, 2>& member);
 /// None, a count, a fraction or a path.
 Field portion(decltype(DataSettings::validation)& member);
 Field layers(std::vector<Layer>& member);
+
+// These are made of the fields above.
+
+/// One value, a list with one for each epoch, or a table by the epoch in which each starts.
+Field by_epoch(ByEpoch<int>& member, int least, int most);
+Field by_epoch(ByEpoch<double>& member, double least, double most);
+/// Steps or epochs, which every run counts alike.
+Field count_interval(Interval& member);
+/// Those, or a time.
+Field any_interval(Interval& member);
+Field initialiser(Initialiser& member);
+Field initialiser(std::optional<Initialiser>& member);
+Field multipliers(Multipliers& member);
+/// Positive integers in rising order.
+Field rising_list(std::vector<int64_t>& member);
 
 Field choice(Names names, std::function<void(size_t)> set, std::function<size_t()> get);
 

@@ -2,16 +2,19 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "base/log.h"
+#include "recipe/finish.h"
 
 namespace paceline {
 namespace {
 
+using fields::by_epoch;
 using fields::choice;
+using fields::count_interval;
 using fields::extent;
 using fields::flag;
+using fields::initialiser;
 using fields::integer;
+using fields::multipliers;
 using fields::real;
 
 constexpr int kMaxSide = 4096;
@@ -23,62 +26,8 @@ constexpr int64_t kMaxSteps = 1'000'000'000'000;
 // Both stay well inside what a float holds.
 constexpr double kTiny = 1e-30;
 constexpr double kHuge = 1e30;
-
-/// Where `key` was written, or else its table.
-const std::string& origin_of(const Value& written, std::string_view key) {
-  const Value* entry = written.find(key);
-  return (entry != nullptr ? *entry : written).origin;
-}
-
-void set_default(const Value& written, std::string_view key, double& member, double value) {
-  if (written.find(key) == nullptr) member = value;
-}
-
-void finish_layer(Layer& layer, const Value& written) {
-  if (layer.same_padding && layer.stride != Extent{1, 1}) {
-    reject("{}: padding = \"same\" needs stride 1; give the padding as a number", layer.origin);
-  }
-  if (layer.type != LayerType::kMaxPool && layer.type != LayerType::kAvgPool) return;
-  if (written.find("stride") == nullptr) layer.stride = layer.window;
-  if (2 * layer.padding.height > layer.window.height ||
-      2 * layer.padding.width > layer.window.width) {
-    reject("{}: a pool's padding may be at most half its size", layer.origin);
-  }
-}
-
-void finish_model(const ModelSettings& model, const Value& written) {
-  if (model.layers.empty()) {
-    reject("{}: model.layers needs at least one layer", origin_of(written, "layers"));
-  }
-}
-
-/// `steps` decides over `epochs`, but an override that does nothing would be a trap.
-void finish_train(TrainSettings& train, const Value& written) {
-  const Value* epochs = written.find("epochs");
-  const Value* steps = written.find("steps");
-  if (epochs == nullptr || steps == nullptr || !epochs->overridden) return;
-  if (steps->overridden) {
-    log::warn(fmt::format("{} has no effect, since {} decides", epochs->origin, steps->origin));
-  } else {
-    log::warn(fmt::format("{}: train.steps is dropped for {}", steps->origin, epochs->origin));
-    train.steps.reset();
-  }
-}
-
-void finish_optimizer(OptimizerSettings& optimizer, const Value& written) {
-  if (optimizer.type == OptimizerType::kAdamW) {
-    set_default(written, "weight_decay", optimizer.weight_decay, 0.01);
-  } else if (optimizer.type == OptimizerType::kAdagrad) {
-    set_default(written, "learning_rate", optimizer.learning_rate, 0.01);
-    set_default(written, "eps", optimizer.eps, 1e-10);
-  } else if (optimizer.type == OptimizerType::kAdadelta) {
-    set_default(written, "learning_rate", optimizer.learning_rate, 1);
-    set_default(written, "eps", optimizer.eps, 1e-6);
-  }
-  if (optimizer.nesterov && optimizer.momentum == 0) {
-    reject("{}: optimizer.nesterov needs a momentum above 0", origin_of(written, "nesterov"));
-  }
-}
+// Adam divides by 1 - momentum.
+constexpr double kMaxCycledMomentum = 0.9999;
 
 Table table_of(DataSettings& data) {
   return {
@@ -93,13 +42,30 @@ Table table_of(DataSettings& data) {
       }};
 }
 
+Table table_of(AugmentSettings& augment) {
+  return {"augment",
+          {
+              Key("shift", integer(augment.shift, 0, kMaxSide), "the most pixels an image moves"),
+              Key("flip", flag(augment.flip), "mirrors half the images"),
+              Key("rotate", real(augment.rotate, 0, 180), "the most degrees an image turns"),
+              Key("scale", real(augment.scale, 0, 0.9), "the most an image grows or shrinks"),
+          }};
+}
+
 Table table_of(TrainSettings& train) {
   return {
       "train",
       {
           Key("epochs", integer(train.epochs, 0, kMaxEpochs), "passes over the training samples"),
           Key("steps", integer(train.steps, 0, kMaxSteps), "updates; decides instead of epochs"),
-          Key("batch_size", integer(train.batch_size, 1, kMaxBatch), "samples in one step"),
+          Key("batch_size", by_epoch(train.batch_size, 1, kMaxBatch), "samples in one step"),
+          Key("validate_every", count_interval(train.validate_every), "how often to validate"),
+          Key("monitor", choice(train.monitor), "the score that tells validations apart"),
+          Key("keep", choice(train.keep), "which model is saved"),
+          Key("confusion_every", count_interval(train.confusion_every),
+              "how often to report training's confusion matrix"),
+          Key("checkpoint_every", fields::any_interval(train.checkpoint_every),
+              "how often to save a checkpoint"),
       },
       [&train](const Value& written) { finish_train(train, written); }};
 }
@@ -111,8 +77,15 @@ Table table_of(OptimizerSettings& optimizer) {
       {
           Key("type", choice(optimizer.type), "the update rule"),
           Key("learning_rate", real(optimizer.learning_rate, 0, kHuge), "the schedule's peak"),
-          Key("momentum", real(optimizer.momentum, 0, 1), "what stays of the velocity").only(kSgd),
+          Key("momentum", by_epoch(optimizer.momentum, 0, 1), "what stays of the velocity")
+              .only(kSgd),
           Key("nesterov", flag(optimizer.nesterov), "Nesterov's form of momentum").only(kSgd),
+          Key("per_sample", flag(optimizer.per_sample), "rate and momentum are one sample's")
+              .only(kSgd),
+          Key("unit_gain", flag(optimizer.unit_gain), "makes the velocity an average").only(kSgd),
+          Key("rate_in_velocity", flag(optimizer.rate_in_velocity),
+              "a new rate leaves the old velocity as it is")
+              .only(kSgd),
           Key("weight_decay", real(optimizer.weight_decay, 0, kHuge), "pulls weights to zero"),
           Key("betas", fields::decay_pair(optimizer.betas), "what stays of the two moments")
               .only(kAdam, kAdamW),
@@ -120,17 +93,65 @@ Table table_of(OptimizerSettings& optimizer) {
               .only(kAdadelta),
           Key("eps", real(optimizer.eps, kTiny, kHuge), "keeps the divisor from zero")
               .only(kAdam, kAdamW, kAdagrad, kAdadelta),
+          Key("clip_norm", real(optimizer.clip_norm, 0, kHuge), "bounds the gradient's length"),
+          Key("clip_value", real(optimizer.clip_value, 0, kHuge), "bounds each of its values"),
       },
       [&optimizer](const Value& written) { finish_optimizer(optimizer, written); }};
 }
 
 Table table_of(ScheduleSettings& schedule) {
-  return {"schedule",
-          {
-              Key("type", choice(schedule.type), "how the rate falls after the warm-up"),
-              Key("warmup", real(schedule.warmup, 0, 1),
-                  "the share of the run in which the rate climbs"),
-          }};
+  using enum ScheduleType;
+  return {
+      "schedule",
+      {
+          Key("type", choice(schedule.type), "how the rate falls after the warm-up"),
+          Key("warmup", real(schedule.warmup, 0, 1),
+              "the share of the run in which the rate climbs"),
+          Key("unit", choice(schedule.unit), "what the schedule counts")
+              .only(kStep, kExponential, kInverse),
+          Key("gamma", real(schedule.gamma, 0, 1), "the factor of each cut")
+              .only(kStep, kExponential),
+          Key("gamma", real(schedule.gamma, 0, kHuge), "how fast the rate falls").only(kInverse),
+          Key("power", real(schedule.power, 0, 100), "the exponent").only(kInverse),
+          Key("step_size", integer(schedule.step_size, 1, kMaxSteps), "the units between cuts")
+              .only(kStep),
+          Key("milestones", fields::rising_list(schedule.milestones), "the units before each cut")
+              .only(kStep),
+          Key("div_factor", real(schedule.div_factor, 1, kHuge), "the peak over the first rate")
+              .only(kOneCycle),
+          Key("final_div_factor", real(schedule.final_div_factor, kTiny, kHuge),
+              "the first rate over the last")
+              .only(kOneCycle),
+          Key("cycle_momentum", flag(schedule.cycle_momentum), "momentum moves against the rate")
+              .only(kOneCycle),
+          Key("base_momentum", real(schedule.base_momentum, 0, kMaxCycledMomentum), "at the peak")
+              .only(kOneCycle),
+          Key("max_momentum", real(schedule.max_momentum, 0.0001, kMaxCycledMomentum),
+              "at both ends")
+              .only(kOneCycle),
+          Key("factor", real(schedule.factor, 0, 1), "the factor of each cut").only(kPlateau),
+          Key("patience", integer(schedule.patience, 0, kMaxSteps),
+              "validations without a gain that pass before a cut")
+              .only(kPlateau),
+          Key("threshold", real(schedule.threshold, 0, 1), "the least share that is a gain")
+              .only(kPlateau),
+          Key("compare_with", choice(schedule.compare_with), "what a gain is measured from")
+              .only(kPlateau),
+          Key("stop_below", real(schedule.stop_below, 0, kHuge), "a lower rate ends the run")
+              .only(kPlateau),
+      },
+      [&schedule](const Value& written) { finish_schedule(schedule, written); }};
+}
+
+Table table_of(EarlyStoppingSettings& stopping) {
+  return {
+      "early_stopping",
+      {
+          Key("patience", count_interval(stopping.patience), "how long a run goes without a gain"),
+          Key("patience_increase", real(stopping.patience_increase, 1, kHuge),
+              "lets a run last this multiple of the time of its last gain"),
+          Key("threshold", real(stopping.threshold, 0, 1), "the least share that is a gain"),
+      }};
 }
 
 }  // namespace
@@ -161,6 +182,12 @@ Table table_of(Layer& layer) {
           Key("ceil_mode", flag(layer.ceil_mode), "rounds the output size up")
               .only(kMaxPool, kAvgPool),
           Key("bias", flag(layer.bias), "adds a learned offset").only(kConv, kDense),
+          Key("init", initialiser(layer.init), "how its weights start").only(kConv, kDense),
+          Key("bias_init", initialiser(layer.bias_init), "how its bias starts").only(kConv, kDense),
+          Key("rate_multiplier", multipliers(layer.rate_multiplier), "scales its learning rate")
+              .only(kConv, kDense, kBatchNorm),
+          Key("decay_multiplier", multipliers(layer.decay_multiplier), "scales its weight decay")
+              .only(kConv, kDense, kBatchNorm),
           Key("rate", real(layer.rate, 0, 1), "the share of values dropped").only(kDropout),
           Key("eps", real(layer.eps, kTiny, kHuge), "added to the variance").only(kBatchNorm),
           Key("momentum", real(layer.momentum, 0, 1), "a batch's share in the running statistics")
@@ -177,7 +204,8 @@ Table table_of(ModelSettings& model) {
               Key("loss", choice(model.loss), "what training minimises"),
               Key("label_smoothing", real(model.label_smoothing, 0, 1),
                   "the target's share spread over all classes"),
-              Key("init", choice(model.init), "how conv and dense layers start"),
+              Key("init", initialiser(model.init), "how conv and dense weights start"),
+              Key("bias_init", initialiser(model.bias_init), "how their biases start"),
               Key("layers", fields::layers(model.layers), "the net, from its input on").required(),
           },
           [&model](const Value& written) { finish_model(model, written); }};
@@ -190,8 +218,10 @@ Table table_of(Settings& settings) {
               Key("seed", integer(settings.seed, 0, INT64_MAX), "fixes weights, order and dropout"),
               Key("precision", choice(settings.precision), "the arithmetic"),
           },
-      .sections = {table_of(settings.data), table_of(settings.model), table_of(settings.train),
-                   table_of(settings.optimizer), table_of(settings.schedule)}};
+      .finish = [&settings](const Value& written) { finish_recipe(settings, written); },
+      .sections = {table_of(settings.data), table_of(settings.augment), table_of(settings.model),
+                   table_of(settings.train), table_of(settings.optimizer),
+                   table_of(settings.schedule), table_of(settings.early_stopping)}};
 }
 
 bool Table::applies(const Key& key) const {

@@ -10,12 +10,15 @@ Names names_of(LayerType /*any*/) {
 }
 
 Names names_of(Loss /*any*/) {
-  static constexpr std::string_view kNames[] = {"cross_entropy"};
+  static constexpr std::string_view kNames[] = {"cross_entropy", "mse"};
   return kNames;
 }
 
-Names names_of(Initialiser /*any*/) {
-  static constexpr std::string_view kNames[] = {"pytorch", "lecun_normal", "he_normal"};
+Names names_of(InitialiserType /*any*/) {
+  static constexpr std::string_view kNames[] = {
+      "pytorch",          "lecun_normal",  "lecun_uniform",  "he_normal",
+      "he_uniform",       "glorot_normal", "glorot_uniform", "normal",
+      "truncated_normal", "uniform",       "zeros",          "constant"};
   return kNames;
 }
 
@@ -29,13 +32,34 @@ Names names_of(SamplerType /*any*/) {
   return kNames;
 }
 
+Names names_of(Keep /*any*/) {
+  static constexpr std::string_view kNames[] = {"best", "last"};
+  return kNames;
+}
+
+Names names_of(Monitor /*any*/) {
+  static constexpr std::string_view kNames[] = {"accuracy", "loss"};
+  return kNames;
+}
+
 Names names_of(OptimizerType /*any*/) {
   static constexpr std::string_view kNames[] = {"sgd", "adam", "adamw", "adagrad", "adadelta"};
   return kNames;
 }
 
 Names names_of(ScheduleType /*any*/) {
-  static constexpr std::string_view kNames[] = {"constant", "linear", "cosine"};
+  static constexpr std::string_view kNames[] = {"constant",    "linear",  "cosine",    "step",
+                                                "exponential", "inverse", "one_cycle", "plateau"};
+  return kNames;
+}
+
+Names names_of(ScheduleUnit /*any*/) {
+  static constexpr std::string_view kNames[] = {"epoch", "step"};
+  return kNames;
+}
+
+Names names_of(Baseline /*any*/) {
+  static constexpr std::string_view kNames[] = {"best", "previous"};
   return kNames;
 }
 

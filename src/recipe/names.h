@@ -13,11 +13,15 @@ using Names = std::span<const std::string_view>;
 
 Names names_of(LayerType);
 Names names_of(Loss);
-Names names_of(Initialiser);
+Names names_of(InitialiserType);
 Names names_of(Normalize);
 Names names_of(SamplerType);
+Names names_of(Keep);
+Names names_of(Monitor);
 Names names_of(OptimizerType);
 Names names_of(ScheduleType);
+Names names_of(ScheduleUnit);
+Names names_of(Baseline);
 Names names_of(Precision);
 
 }  // namespace paceline

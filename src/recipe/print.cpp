@@ -52,6 +52,22 @@ std::string document(const Table& table) {
   return text;
 }
 
+void add_values(const Table& table, const std::string& prefix,
+                std::map<std::string, std::string>& values) {
+  for (const Key& key : table.keys) {
+    if (!table.applies(key)) continue;
+    if (std::vector<Layer>* layers = key.field.layers) {
+      for (size_t index = 0; index < layers->size(); ++index) {
+        add_values(table_of((*layers)[index]), fmt::format("{}{}.{}.", prefix, key.name, index),
+                   values);
+      }
+    } else if (const std::string value = key.field.print(); !value.empty()) {
+      values[prefix + key.name] = value;
+    }
+  }
+  for (const Table& section : table.sections) add_values(section, section.name + ".", values);
+}
+
 void add_help(const Table& table, const std::string& prefix, std::vector<KeyHelp>& help) {
   for (const Key& key : table.keys) {
     help.push_back({prefix + key.name, key.types, key.field.accepts, key.meaning});
@@ -74,6 +90,13 @@ std::string print_model(const ModelSettings& model) {
 std::string print_layer(const Layer& layer) {
   Layer copy = layer;
   return inline_table(copy, std::nullopt);
+}
+
+std::map<std::string, std::string> recipe_values(const Settings& settings) {
+  Settings copy = settings;
+  std::map<std::string, std::string> values;
+  add_values(table_of(copy), "", values);
+  return values;
 }
 
 std::vector<KeyHelp> recipe_keys() {

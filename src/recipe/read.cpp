@@ -35,9 +35,10 @@ std::vector<std::string> usable_names(const Table& table) {
 
 void read_field(const Field& field, const Value& value, const std::string& path) {
   if (field.read(value)) return;
-  const auto* word = value.as<std::string>();
+  const Value* type = value.find("type");
+  const auto* word = (type != nullptr ? *type : value).as<std::string>();
   const std::string hint =
-      word != nullptr && field.choices.size() > 1
+      word != nullptr && field.choices.size() > 1 && std::ranges::count(field.choices, *word) == 0
           ? fmt::format("; did you mean \"{}\"?", nearest(*word, field.choices))
           : "";
   reject("{}: {} must be {}, not {}{}", value.origin, path, field.accepts, value.describe(), hint);

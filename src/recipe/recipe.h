@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,9 @@ std::string print_model(const ModelSettings& model);
 
 /// One layer as an inline table on one line, such as `{ type = "dropout", rate = 0.5 }`.
 std::string print_layer(const Layer& layer);
+
+/// Each key that is set, such as "model.layers.0.filters", with its value as TOML.
+std::map<std::string, std::string> recipe_values(const Settings& settings);
 
 /// In alphabetical order.
 std::vector<std::string> builtin_recipe_names();

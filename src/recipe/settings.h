@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "recipe/by_epoch.h"
+
 namespace paceline {
 
 /// A size along rows and columns. Recipes write `3` or `[3, 5]`.
@@ -15,6 +17,50 @@ struct Extent {
   int width = 0;
 
   bool operator==(const Extent&) const = default;
+};
+
+/// How long something lasts, or how often it happens. Recipes write "500 steps" or "never".
+struct Interval {
+  enum class Unit { kNever, kSteps, kEpochs, kSeconds };
+
+  Unit unit = Unit::kNever;
+  /// Whole, except for seconds.
+  double count = 0;
+
+  bool never() const { return unit == Unit::kNever; }
+  bool operator==(const Interval&) const = default;
+};
+
+enum class InitialiserType {
+  kPytorch,
+  kLecunNormal,
+  kLecunUniform,
+  kHeNormal,
+  kHeUniform,
+  kGlorotNormal,
+  kGlorotUniform,
+  kNormal,
+  kTruncatedNormal,
+  kUniform,
+  kZeros,
+  kConstant,
+};
+
+/// How a tensor of a conv or dense layer starts.
+struct Initialiser {
+  InitialiserType type = InitialiserType::kPytorch;
+  /// A factor on each value. Before it, a constant is 1.
+  double scale = 1;
+
+  bool operator==(const Initialiser&) const = default;
+};
+
+/// Factors for a layer's two trainable tensors.
+struct Multipliers {
+  double weights = 1;
+  double bias = 1;
+
+  bool operator==(const Multipliers&) const = default;
 };
 
 enum class LayerType {
@@ -41,6 +87,11 @@ struct Layer {
 
   int outputs = 0;  ///< A conv's `filters`, a dense layer's `units`.
   bool bias = true;
+  /// These replace the model's.
+  std::optional<Initialiser> init;
+  std::optional<Initialiser> bias_init;
+  Multipliers rate_multiplier;
+  Multipliers decay_multiplier;
 
   Extent window;        ///< A conv's `kernel`, a pool's `size`.
   Extent stride{1, 1};  ///< A pool's defaults to its size.
@@ -59,19 +110,14 @@ struct Layer {
   bool operator==(const Layer&) const = default;
 };
 
-enum class Loss { kCrossEntropy };
-
-/// How conv and dense layers start.
-enum class Initialiser {
-  kPytorch,      ///< Weights and biases uniform within 1/sqrt(fan-in).
-  kLecunNormal,  ///< Weights N(0, 1/fan-in), biases zero.
-  kHeNormal,     ///< Weights N(0, 2/fan-in), biases zero.
-};
+enum class Loss { kCrossEntropy, kMse };
 
 struct ModelSettings {
   Loss loss = Loss::kCrossEntropy;
   double label_smoothing = 0;
-  Initialiser init = Initialiser::kPytorch;
+  Initialiser init;
+  /// Unless given, PyTorch's goes with PyTorch's weights, and zero with any others.
+  std::optional<Initialiser> bias_init;
   std::vector<Layer> layers;
 
   bool operator==(const ModelSettings&) const = default;
@@ -92,10 +138,32 @@ struct DataSettings {
   bool operator==(const DataSettings&) const = default;
 };
 
+/// The most that a training image is changed by, either way.
+struct AugmentSettings {
+  /// In whole pixels.
+  int shift = 0;
+  bool flip = false;
+  /// In degrees.
+  double rotate = 0;
+  /// As a share of its size.
+  double scale = 0;
+
+  bool any() const { return *this != AugmentSettings{}; }
+  bool operator==(const AugmentSettings&) const = default;
+};
+
+enum class Keep { kBest, kLast };
+enum class Monitor { kAccuracy, kLoss };
+
 struct TrainSettings {
   int64_t epochs = 10;
   std::optional<int64_t> steps;
-  int batch_size = 256;
+  ByEpoch<int> batch_size = 256;
+  Interval validate_every{Interval::Unit::kEpochs, 1};
+  Monitor monitor = Monitor::kAccuracy;
+  Keep keep = Keep::kBest;
+  Interval confusion_every;
+  Interval checkpoint_every{Interval::Unit::kSeconds, 60};
 
   bool operator==(const TrainSettings&) const = default;
 };
@@ -106,23 +174,74 @@ enum class OptimizerType { kSgd, kAdam, kAdamW, kAdagrad, kAdadelta };
 struct OptimizerSettings {
   OptimizerType type = OptimizerType::kSgd;
   double learning_rate = 1e-3;
-  double momentum = 0;
+  ByEpoch<double> momentum = 0;
   bool nesterov = false;
+  /// The rate and the momentum are those of one sample, and a step's follow from its batch.
+  bool per_sample = false;
+  /// A gradient enters the velocity times 1 - momentum.
+  bool unit_gain = false;
+  /// The rate scales what enters the velocity, and not what leaves it.
+  bool rate_in_velocity = false;
   double weight_decay = 0;
   std::array<double, 2> betas{0.9, 0.999};
   double rho = 0.9;  ///< AdaDelta's.
   double eps = 1e-8;
+  /// 0 for no clipping.
+  double clip_norm = 0;
+  double clip_value = 0;
 
   bool operator==(const OptimizerSettings&) const = default;
 };
 
-enum class ScheduleType { kConstant, kLinear, kCosine };
+enum class ScheduleType {
+  kConstant,
+  kLinear,
+  kCosine,
+  kStep,
+  kExponential,
+  kInverse,
+  kOneCycle,
+  kPlateau
+};
+enum class ScheduleUnit { kEpoch, kStep };
+enum class Baseline { kBest, kPrevious };
 
+/// Each type uses only some of the fields. The parser fills in the defaults that depend on it.
 struct ScheduleSettings {
   ScheduleType type = ScheduleType::kConstant;
   double warmup = 0;
 
+  ScheduleUnit unit = ScheduleUnit::kEpoch;
+  double gamma = 0.1;
+  double power = 0.75;
+  /// A step schedule has one of these.
+  std::optional<int64_t> step_size;
+  std::vector<int64_t> milestones;
+
+  /// As in torch.optim.lr_scheduler.OneCycleLR.
+  double div_factor = 25;
+  double final_div_factor = 1e4;
+  bool cycle_momentum = false;
+  double base_momentum = 0.85;
+  double max_momentum = 0.95;
+
+  /// As in ReduceLROnPlateau.
+  double factor = 0.1;
+  int64_t patience = 10;
+  double threshold = 1e-4;
+  Baseline compare_with = Baseline::kBest;
+  double stop_below = 0;
+
   bool operator==(const ScheduleSettings&) const = default;
+};
+
+struct EarlyStoppingSettings {
+  Interval patience;
+  /// Theano's form: a gain at time t gives the run until this multiple of t.
+  std::optional<double> patience_increase;
+  double threshold = 0;
+
+  bool operator==(const EarlyStoppingSettings&) const = default;
 };
 
 enum class Precision { kFp32 };
@@ -132,10 +251,12 @@ struct Settings {
   int64_t seed = 0;
   Precision precision = Precision::kFp32;
   DataSettings data;
+  AugmentSettings augment;
   ModelSettings model;
   TrainSettings train;
   OptimizerSettings optimizer;
   ScheduleSettings schedule;
+  EarlyStoppingSettings early_stopping;
 
   bool operator==(const Settings&) const = default;
 };

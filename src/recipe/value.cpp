@@ -40,12 +40,19 @@ Value convert(const toml::node& node, const std::string& file, int depth) {
   return value;
 }
 
-std::string describe_list(const std::vector<Value>& items) {
-  if (items.size() > 4) return fmt::format("a list of {} values", items.size());
+std::string describe_items(const Value& value) {
+  const bool list = value.kind == Value::Kind::kList;
+  const bool nests =
+      std::ranges::any_of(value.items, [](const Value& item) { return !item.items.empty(); });
+  if (value.items.size() > 6 || nests) {
+    return list ? fmt::format("a list of {} values", value.items.size()) : "a table";
+  }
   std::vector<std::string> parts;
-  parts.reserve(items.size());
-  for (const Value& item : items) parts.push_back(item.describe());
-  return "[" + joined(parts) + "]";
+  parts.reserve(value.items.size());
+  for (const Value& item : value.items) {
+    parts.push_back((list ? "" : excerpt(item.key) + " = ") + item.describe());
+  }
+  return list ? "[" + joined(parts) + "]" : "{ " + joined(parts) + " }";
 }
 
 }  // namespace
@@ -56,8 +63,7 @@ const Value* Value::find(std::string_view name) const {
 }
 
 std::string Value::describe() const {
-  if (kind == Kind::kTable) return "a table";
-  if (kind == Kind::kList) return describe_list(items);
+  if (kind != Kind::kScalar) return describe_items(*this);
   if (const auto* text = as<std::string>()) return '"' + excerpt(*text) + '"';
   if (const auto* flag = as<bool>()) return *flag ? "true" : "false";
   if (const auto* integer = as<int64_t>()) return std::to_string(*integer);

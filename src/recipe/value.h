@@ -31,9 +31,10 @@ struct Value {
   const T* as() const {
     return std::get_if<T>(&scalar);
   }
+  bool is_pair() const { return kind == Kind::kList && items.size() == 2; }
   /// A table's entry, or null.
   const Value* find(std::string_view name) const;
-  /// For messages: `3`, `"relu"`, `[1, 2]`, `a table`.
+  /// For messages: `3`, `"relu"`, `[1, 2]`, `{ a = 1 }`.
   std::string describe() const;
 };
 

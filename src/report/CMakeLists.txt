@@ -1,3 +1,3 @@
 paceline_library(report
-  SOURCES metrics.cpp progress_display.cpp run_folder.cpp
+  SOURCES checkpoints.cpp confusion_text.cpp metrics.cpp progress_display.cpp run_folder.cpp
   PUBLIC paceline_train)

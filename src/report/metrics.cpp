@@ -1,73 +1,87 @@
 #include "report/metrics.h"
 
-#include <cerrno>
-#include <fstream>
-#include <string>
-#include <system_error>
+#include <fmt/format.h>
 
 #include "base/error.h"
-#include "report/throttle.h"
+#include "base/log.h"
 
 namespace paceline {
 namespace {
 
-class MetricsLog : public Observer {
- public:
-  explicit MetricsLog(const std::filesystem::path& path) : path_(path), file_(path) { check(); }
-
-  void observe(const Progress& progress) override {
-    loss_sum_ += progress.recent_loss * static_cast<double>(progress.samples - samples_seen_);
-    samples_seen_ = progress.samples;
-    if (step_lines_.admits(progress)) write_steps(progress);
-    if (progress.ends_epoch) write_epoch(progress);
+/// The size of the whole lines among the first `bytes`, which is all unless the file was changed.
+int64_t intact_bytes(const std::filesystem::path& file, int64_t bytes) {
+  if (bytes == 0) return 0;
+  int64_t found = 0;
+  if (std::filesystem::exists(file)) {
+    found = static_cast<int64_t>(MappedFile(file).text().substr(0, bytes).rfind('\n') + 1);
   }
+  if (found < bytes) log::warn(file.string() + " has lost lines from before the checkpoint");
+  return found;
+}
 
- private:
-  void write_steps(const Progress& progress) {
-    const double loss = loss_sum_ / static_cast<double>(samples_seen_ - samples_written_);
-    write("steps", progress,
-          fmt::format(R"("loss":{},"learning_rate":{})", loss, progress.learning_rate));
-    loss_sum_ = 0;
-    samples_written_ = samples_seen_;
-  }
-
-  void write_epoch(const Progress& progress) {
-    std::string fields = fmt::format(R"("train_loss":{},"train_accuracy":{})", progress.epoch_loss,
-                                     progress.epoch_accuracy);
-    if (progress.validation) {
-      fields += fmt::format(R"(,"validation_loss":{},"validation_accuracy":{})",
-                            progress.validation->loss, progress.validation->accuracy);
-    }
-    write("epoch", progress, fields);
-  }
-
-  void write(std::string_view event, const Progress& progress, std::string_view fields) {
-    file_ << fmt::format(
-                 R"({{"event":"{}","step":{},"epoch":{},"samples":{},{},"train_seconds":{:.6f}}})",
-                 event, progress.step, progress.epoch, progress.samples, fields,
-                 progress.train_seconds)
-          << '\n'
-          << std::flush;
-    check();
-  }
-
-  void check() const {
-    if (!file_) fail("cannot write {}: {}", path_.string(), std::generic_category().message(errno));
-  }
-
-  std::filesystem::path path_;
-  std::ofstream file_;
-  Throttle step_lines_{1000};
-  /// Over the samples that were seen but are in no line yet.
-  double loss_sum_ = 0;
-  int64_t samples_seen_ = 0;
-  int64_t samples_written_ = 0;
-};
+std::string json_of(const Confusion& confusion) {
+  std::vector<std::string> rows;
+  rows.reserve(confusion.size());
+  for (const std::vector<int64_t>& row : confusion)
+    rows.push_back(fmt::format("[{}]", fmt::join(row, ",")));
+  return fmt::format("[{}]", fmt::join(rows, ","));
+}
 
 }  // namespace
 
-std::unique_ptr<Observer> make_metrics_log(const std::filesystem::path& file) {
-  return std::make_unique<MetricsLog>(file);
+MetricsLog::MetricsLog(const std::filesystem::path& file, int64_t kept_bytes)
+    : file_(file, intact_bytes(file, kept_bytes)) {}
+
+void MetricsLog::observe(const Progress& progress) {
+  for (const CurvePoint& point : progress.curve) {
+    pending_ += fmt::format(
+        R"({{"event":"steps","step":{},"epoch":{},"samples":{},"loss":{},"learning_rate":{}}})"
+        "\n",
+        point.step, progress.epoch, point.samples, point.loss, point.learning_rate);
+  }
+  if (progress.confusion)
+    add_line("confusion", progress, R"("confusion":)" + json_of(*progress.confusion));
+  if (progress.ends_epoch) {
+    add_line("epoch", progress,
+             fmt::format(R"("train_loss":{},"train_accuracy":{})", progress.epoch_loss,
+                         progress.epoch_accuracy));
+  }
+  if (progress.validation) {
+    add_line("validation", progress,
+             fmt::format(R"("validation_loss":{},"validation_accuracy":{})",
+                         progress.validation->loss, progress.validation->accuracy));
+  }
+  try {
+    write_pending();
+  } catch (const RunError& error) {
+    if (progress.ends_run) {
+      log::warn(fmt::format("{}; it lacks its last lines", error.what()));
+    } else if (!failing_) {
+      log::warn(
+          fmt::format("{}; training goes on, and the lines will be tried again", error.what()));
+    }
+    failing_ = true;
+  }
+}
+
+int64_t MetricsLog::sync() {
+  write_pending();
+  file_.sync();
+  return file_.size();
+}
+
+void MetricsLog::add_line(std::string_view event, const Progress& progress,
+                          std::string_view fields) {
+  pending_ += fmt::format(
+      R"({{"event":"{}","step":{},"epoch":{},"samples":{},{},"train_seconds":{:.6f}}})"
+      "\n",
+      event, progress.step, progress.epoch, progress.samples, fields, progress.train_seconds);
+}
+
+void MetricsLog::write_pending() {
+  file_.append(pending_);
+  pending_.clear();
+  failing_ = false;
 }
 
 }  // namespace paceline

@@ -1,14 +1,34 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
-#include <memory>
+#include <string>
+#include <string_view>
 
+#include "base/files.h"
 #include "train/observer.h"
 
 namespace paceline {
 
-/// Writes `file` as JSON lines: one for each epoch, and about a thousand at most for the steps.
-/// Apart from `train_seconds`, the same run gives the same lines. Throws RunError if a write fails.
-std::unique_ptr<Observer> make_metrics_log(const std::filesystem::path& file);
+/// Writes metrics.jsonl. Apart from `train_seconds`, the same run gives the same lines. Lines that
+/// cannot be written get a warning and are tried again, so that a full disk ends no run.
+class MetricsLog : public Observer {
+ public:
+  /// Goes on after the file's first `kept_bytes`. Throws RunError if it cannot be opened.
+  MetricsLog(const std::filesystem::path& file, int64_t kept_bytes);
+
+  void observe(const Progress& progress) override;
+
+  /// Makes all lines so far durable, and returns their size. Throws RunError.
+  int64_t sync();
+
+ private:
+  void add_line(std::string_view event, const Progress& progress, std::string_view fields);
+  void write_pending();
+
+  GrowingFile file_;
+  std::string pending_;
+  bool failing_ = false;
+};
 
 }  // namespace paceline

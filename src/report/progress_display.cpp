@@ -7,20 +7,19 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <sstream>
 #include <tuple>
+#include <utility>
 
 #include "base/log.h"
-#include "report/throttle.h"
 #include "train/stopwatch.h"
+#include "train/thinning.h"
 
 namespace paceline {
 namespace {
 
-constexpr int kMostLines = 100;
-
-double share_done(const Progress& progress) {
-  return static_cast<double>(progress.step) / static_cast<double>(progress.steps);
-}
+/// A log gets about this many lines of each kind for each doubling of the run's length.
+constexpr int kLinesPerDoubling = 25;
 
 std::string loss_text(double loss) {
   return loss < 1e4 ? fmt::format("loss {:.4f}", loss) : fmt::format("loss {:.2e}", loss);
@@ -35,9 +34,8 @@ std::string speed_text(const Progress& progress) {
                      static_cast<double>(progress.samples) / progress.train_seconds);
 }
 
-/// From the wall time, so that validation counts.
-std::string time_left_text(const Progress& progress, double seconds) {
-  const double left = std::ceil(seconds * (1 / share_done(progress) - 1));
+std::string time_left_text(double seconds) {
+  const double left = std::ceil(seconds);
   const double minutes = std::floor(left / 60);
   const double hours = std::floor(minutes / 60);
   if (hours > 0) return fmt::format("{:.0f}h {:02.0f}m left", hours, std::fmod(minutes, 60));
@@ -45,64 +43,106 @@ std::string time_left_text(const Progress& progress, double seconds) {
   return fmt::format("{:.0f}s left", left);
 }
 
-std::string figures(const Progress& progress, double seconds) {
-  return fmt::format("{:3.0f}%  {}  {}  {}", std::floor(100 * share_done(progress)),
+std::string figures(const Progress& progress, double seconds_left) {
+  return fmt::format("{:3.0f}%  {}  {}  {}", std::floor(100 * progress.share_done),
                      loss_text(progress.recent_loss), speed_text(progress),
-                     time_left_text(progress, seconds));
+                     time_left_text(seconds_left));
 }
 
-std::string epoch_line(const Progress& progress) {
-  std::string line = fmt::format("{}  {}  accuracy {:.2f}%  {}", epoch_text(progress),
-                                 loss_text(progress.epoch_loss), 100 * progress.epoch_accuracy,
-                                 speed_text(progress));
+std::string milestone_line(const Progress& progress) {
+  std::string line = epoch_text(progress);
+  if (progress.ends_epoch) {
+    line += fmt::format("  {}  accuracy {:.2f}%  {}", loss_text(progress.epoch_loss),
+                        100 * progress.epoch_accuracy, speed_text(progress));
+  } else {
+    line += fmt::format("  step {}", progress.step);
+  }
   if (progress.validation) {
-    line += fmt::format("  validation: {}  accuracy {:.2f}%", loss_text(progress.validation->loss),
-                        100 * progress.validation->accuracy);
+    line += fmt::format("  rate {:.3g}  validation: {}  accuracy {:.2f}%", progress.learning_rate,
+                        loss_text(progress.validation->loss), 100 * progress.validation->accuracy);
   }
   return line;
 }
 
-class LogLines : public Observer {
+/// The lines that stay, alike on a terminal and in a log.
+class Display : public Observer {
  public:
-  void observe(const Progress& progress) override {
-    constexpr double kSecondsApart = 5;
-    const double now = stopwatch_.seconds();
-    if (progress.ends_epoch && epoch_lines_.admits(progress)) {
-      log::info(epoch_line(progress));
-    } else if (now - last_line_ >= kSecondsApart && step_lines_.admits(progress)) {
-      log::info(fmt::format("{}  {}", epoch_text(progress), figures(progress, now)));
-    } else {
-      return;
+  Display(std::vector<std::string> classes, double share_done)
+      : classes_(std::move(classes)), first_share_(share_done) {}
+
+  void observe(const Progress& progress) final {
+    if (progress.ends_epoch || progress.validation) {
+      unshown_ = milestone_line(progress);
+      if (survives_thinning(++milestones_, kLinesPerDoubling)) print(std::exchange(unshown_, {}));
     }
+    if (progress.confusion) {
+      print(fmt::format("training, up to step {}:\n{}", progress.step,
+                        confusion_text(*progress.confusion, classes_)));
+    }
+    if (progress.ends_run) {
+      print(std::exchange(unshown_, {}));
+    } else {
+      // From the wall time, so that validation counts.
+      const double now = stopwatch_.seconds();
+      show_figures(progress, now,
+                   now * (1 - progress.share_done) / (progress.share_done - first_share_));
+    }
+  }
+
+ private:
+  virtual void before_printing(double now) = 0;
+  virtual void show_figures(const Progress& progress, double now, double seconds_left) = 0;
+
+  void print(const std::string& text) {
+    before_printing(stopwatch_.seconds());
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) log::info(line);
+  }
+
+  std::vector<std::string> classes_;
+  double first_share_;
+  Stopwatch stopwatch_;
+  int64_t milestones_ = 0;
+  /// The last milestone's line, if it was thinned out.
+  std::string unshown_;
+};
+
+class LogLines : public Display {
+ public:
+  using Display::Display;
+
+ private:
+  void before_printing(double now) override { last_line_ = now; }
+
+  void show_figures(const Progress& progress, double now, double seconds_left) override {
+    constexpr double kLeastSecondsApart = 5;
+    if (now - last_line_ < std::max(kLeastSecondsApart, now / kLinesPerDoubling)) return;
+    log::info(fmt::format("{}  {}", epoch_text(progress), figures(progress, seconds_left)));
     last_line_ = now;
   }
 
- private:
-  Stopwatch stopwatch_;
-  Throttle epoch_lines_{kMostLines};
-  Throttle step_lines_{kMostLines};
   double last_line_ = 0;
 };
 
-class TerminalBar : public Observer {
+class TerminalBar : public Display {
  public:
+  using Display::Display;
   ~TerminalBar() override { draw(""); }
 
-  void observe(const Progress& progress) override {
+ private:
+  void before_printing(double /*now*/) override {
+    draw("");
+    next_draw_ = 0;
+  }
+
+  void show_figures(const Progress& progress, double now, double seconds_left) override {
     constexpr double kSecondsApart = 0.1;
-    const double now = stopwatch_.seconds();
-    if (progress.ends_epoch && epoch_lines_.admits(progress)) {
-      draw("");
-      log::info(epoch_line(progress));
-    } else if (now < next_draw_) {
-      return;
-    }
+    if (now < next_draw_) return;
     // Some terminals wrap as soon as the last column is filled.
-    draw(progress_bar(progress, now, columns() - 1));
+    draw(progress_bar(progress, seconds_left, columns() - 1));
     next_draw_ = now + kSecondsApart;
   }
 
- private:
   /// Asked each time, since the window may be resized.
   static int columns() {
     winsize size{};
@@ -116,27 +156,27 @@ class TerminalBar : public Observer {
     drawn_ = bar.size();
   }
 
-  Stopwatch stopwatch_;
-  Throttle epoch_lines_{kMostLines};
   double next_draw_ = 0;
   size_t drawn_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Observer> make_progress_display() {
-  if (isatty(STDERR_FILENO) != 0) return std::make_unique<TerminalBar>();
-  return std::make_unique<LogLines>();
+std::unique_ptr<Observer> make_progress_display(std::vector<std::string> classes,
+                                                double share_done) {
+  if (isatty(STDERR_FILENO) != 0)
+    return std::make_unique<TerminalBar>(std::move(classes), share_done);
+  return std::make_unique<LogLines>(std::move(classes), share_done);
 }
 
-std::string progress_bar(const Progress& progress, double seconds, int width) {
+std::string progress_bar(const Progress& progress, double seconds_left, int width) {
   constexpr int64_t kFewestCells = 5;
   constexpr int64_t kMostCells = 30;
   const std::string left = epoch_text(progress) + " [";
-  const std::string right = "] " + figures(progress, seconds);
+  const std::string right = "] " + figures(progress, seconds_left);
   const int64_t cells = std::min(kMostCells, width - std::ssize(left) - std::ssize(right));
-  if (cells < kFewestCells) return figures(progress, seconds).substr(0, width);
-  const auto filled = static_cast<size_t>(share_done(progress) * static_cast<double>(cells));
+  if (cells < kFewestCells) return figures(progress, seconds_left).substr(0, width);
+  const auto filled = static_cast<size_t>(progress.share_done * static_cast<double>(cells));
   return left + std::string(filled, '#') + std::string(cells - filled, '.') + right;
 }
 

@@ -2,16 +2,19 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "train/observer.h"
 
 namespace paceline {
 
-/// Shows a run on standard error: a line for each epoch, at most about a hundred, and between them
-/// a bar on a terminal, or else at most about a hundred plain lines.
-std::unique_ptr<Observer> make_progress_display();
+/// Shows a run on standard error: a line for each epoch and validation, thinned out in a long run,
+/// and between them a bar on a terminal, or else plain lines. A resumed run starts with
+/// `share_done` above 0.
+std::unique_ptr<Observer> make_progress_display(std::vector<std::string> classes,
+                                                double share_done);
 
-/// The bar with its figures, in at most `width` columns. `seconds` have passed since the start.
-std::string progress_bar(const Progress& progress, double seconds, int width);
+/// The bar with its figures, in at most `width` columns.
+std::string progress_bar(const Progress& progress, double seconds_left, int width);
 
 }  // namespace paceline

@@ -8,35 +8,60 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <functional>
 #include <system_error>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "model/model_file.h"
+#include "recipe/recipe.h"
 
 namespace paceline {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// The highest N of any `prefix`N in `folder`, or 0.
-uint64_t highest_number(const fs::path& folder, const std::string& prefix) {
-  uint32_t highest = 0;
+constexpr std::string_view kCheckpointStart = "checkpoint-";
+constexpr std::string_view kCheckpointEnd = ".safetensors";
+
+/// The N of each entry of `folder` that is named `start`N`end`, highest first.
+std::vector<int64_t> numbers_in(const fs::path& folder, std::string_view start,
+                                std::string_view end) {
+  // Leaves room to count on.
+  constexpr int64_t kHighest = INT64_MAX / 2;
+  std::vector<int64_t> numbers;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename().string();
-    if (!name.starts_with(prefix)) continue;
-    uint32_t number = 0;
-    const char* end = name.data() + name.size();
-    if (std::from_chars(name.data() + prefix.size(), end, number).ptr == end) {
-      highest = std::max(highest, number);
+    if (!name.starts_with(start)) continue;
+    int64_t number = -1;
+    std::from_chars(name.data() + start.size(), name.data() + name.size(), number);
+    if (number >= 0 && number < kHighest && name == fmt::format("{}{}{}", start, number, end)) {
+      numbers.push_back(number);
     }
   }
-  return highest;
+  std::ranges::sort(numbers, std::greater());
+  return numbers;
+}
+
+bool is_present(const fs::path& file) {
+  return fs::exists(fs::symlink_status(file));
+}
+
+/// Whether a run wrote it. A user's own recipe has comments, or leaves out defaults.
+bool is_resolved_recipe(const fs::path& file) {
+  try {
+    const MappedFile content(file);
+    return print_recipe(parse_recipe(content.text(), file)) == content.text();
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 }  // namespace
 
-RunFolder::RunFolder(const fs::path& out, const std::string& name, const fs::path& runs)
+RunFolder::RunFolder(const fs::path& out, const std::string& name, Use use, const fs::path& runs)
     : path_(out.empty() ? runs : out) {
+  if (use == Use::kResume && out.empty()) reject("--resume needs --out, the folder of the run");
   try {
     if (out.empty()) {
       create_numbered(runs, name);
@@ -44,7 +69,11 @@ RunFolder::RunFolder(const fs::path& out, const std::string& name, const fs::pat
       created_ = fs::create_directories(out);
     }
     lock();
-    require_no_run();
+    use == Use::kResume ? require_resumable() : require_no_run();
+    for (const std::string_view start :
+         {kCheckpointStart, std::string_view(kModelFileName), std::string_view("recipe.toml")}) {
+      remove_partial_writes(path_, start);
+    }
   } catch (const std::system_error& error) {
     release();
     reject("cannot write to the folder {}: {}; choose another with --out", path_.string(),
@@ -59,10 +88,19 @@ fs::path RunFolder::model_file() const {
   return path_ / kModelFileName;
 }
 
+fs::path RunFolder::checkpoint_file(int64_t step) const {
+  return path_ / fmt::format("{}{}{}", kCheckpointStart, step, kCheckpointEnd);
+}
+
+std::vector<int64_t> RunFolder::checkpoint_steps() const {
+  return numbers_in(path_, kCheckpointStart, kCheckpointEnd);
+}
+
 void RunFolder::create_numbered(const fs::path& runs, const std::string& name) {
   fs::create_directories(runs);
+  const std::vector<int64_t> taken = numbers_in(runs, name + "-", "");
   // Of the runs that try one number together, mkdir lets exactly one have it.
-  for (uint64_t number = highest_number(runs, name + "-") + 1; !created_; ++number) {
+  for (int64_t number = taken.empty() ? 1 : taken.front() + 1; !created_; ++number) {
     path_ = runs / fmt::format("{}-{}", name, number);
     created_ = mkdir(path_.c_str(), 0777) == 0;
     if (!created_ && errno != EEXIST) throw std::system_error(errno, std::generic_category());
@@ -86,11 +124,31 @@ void RunFolder::lock() {
 }
 
 void RunFolder::require_no_run() const {
-  for (const fs::path& file : {model_file(), recipe_file(), metrics_file()}) {
-    if (fs::exists(fs::symlink_status(file))) {
-      reject("{} already holds a run (it has {}); choose another folder with --out", path_.string(),
-             file.filename().string());
+  std::vector<fs::path> files{model_file(), recipe_file(), metrics_file()};
+  for (const int64_t step : checkpoint_steps()) files.push_back(checkpoint_file(step));
+  for (const fs::path& file : files) {
+    if (is_present(file)) {
+      reject(
+          "{} already holds a run (it has {}); go on with it by --resume, or choose another folder "
+          "with --out",
+          path_.string(), file.filename().string());
     }
+  }
+}
+
+// A run writes its recipe first, and a checkpoint before its model.
+void RunFolder::require_resumable() const {
+  if (!checkpoint_steps().empty()) return;
+  const auto refuse = [&](const fs::path& file) {
+    reject(
+        "{} has no checkpoint to resume from, and starting afresh would replace its {}; choose "
+        "another folder with --out",
+        path_.string(), file.filename().string());
+  };
+  if (is_present(model_file())) refuse(model_file());
+  if (is_resolved_recipe(recipe_file())) return;
+  for (const fs::path& file : {recipe_file(), metrics_file()}) {
+    if (is_present(file)) refuse(file);
   }
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace paceline {
 
@@ -9,9 +11,11 @@ namespace paceline {
 /// written into a folder that it created, that is removed again.
 class RunFolder {
  public:
+  enum class Use { kNewRun, kResume };
+
   /// Claims `out` or, if that is empty, a new `runs`/`name`-N. Throws InputError if the folder
-  /// cannot be written to, is in use, or already holds a run.
-  RunFolder(const std::filesystem::path& out, const std::string& name,
+  /// cannot be written to, is in use, or holds a file that the run would wrongly replace.
+  RunFolder(const std::filesystem::path& out, const std::string& name, Use use = Use::kNewRun,
             const std::filesystem::path& runs = "runs");
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
@@ -21,12 +25,16 @@ class RunFolder {
   std::filesystem::path model_file() const;
   std::filesystem::path recipe_file() const { return path_ / "recipe.toml"; }
   std::filesystem::path metrics_file() const { return path_ / "metrics.jsonl"; }
+  std::filesystem::path checkpoint_file(int64_t step) const;
+  /// Of the checkpoint files that there are, newest first.
+  std::vector<int64_t> checkpoint_steps() const;
 
  private:
   std::filesystem::path lock_file() const { return path_ / ".lock"; }
   void create_numbered(const std::filesystem::path& runs, const std::string& name);
   void lock();
   void require_no_run() const;
+  void require_resumable() const;
   void release() noexcept;
 
   std::filesystem::path path_;

@@ -1,1 +1,6 @@
-paceline_library(train SOURCES divergence.cpp loop.cpp pace.cpp stepper.cpp PUBLIC paceline_model)
+find_package(nlohmann_json REQUIRED)
+
+paceline_library(train
+  SOURCES checkpoint.cpp divergence.cpp loop.cpp pace.cpp provenance.cpp stepper.cpp validation.cpp
+  PUBLIC paceline_model
+  PRIVATE nlohmann_json::nlohmann_json)

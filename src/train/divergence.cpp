@@ -12,12 +12,14 @@ void fail_diverged(const Job& job, std::string_view symptom) {
        symptom, job.settings.optimizer.learning_rate);
 }
 
-void require_finite_loss(const Job& job, const Tally& tally, int64_t steps, int64_t last_step) {
-  if (std::isfinite(tally.loss)) return;
-  const std::string when =
-      steps == 1 ? fmt::format("at step {}", last_step)
-                 : fmt::format("between step {} and step {}", last_step - steps + 1, last_step);
-  fail_diverged(job, "the loss stopped being finite " + when);
+void require_finite_loss(const Job& job, std::span<const Tally> tallies, int64_t last_step) {
+  int64_t step = last_step - std::ssize(tallies);
+  for (const Tally& tally : tallies) {
+    ++step;
+    if (!std::isfinite(tally.loss)) {
+      fail_diverged(job, fmt::format("the loss stopped being finite at step {}", step));
+    }
+  }
 }
 
 void require_finite_weights(const Job& job, int64_t step) {
@@ -26,6 +28,9 @@ void require_finite_weights(const Job& job, int64_t step) {
     if (!all_finite(weights.subspan(slot.offset, slot.size))) {
       fail_diverged(job, fmt::format("{} is not finite after step {}", slot.name, step));
     }
+  }
+  if (!all_finite(job.optimizer.state(0)) || !all_finite(job.optimizer.state(1))) {
+    fail_diverged(job, fmt::format("the optimizer's state is not finite after step {}", step));
   }
 }
 

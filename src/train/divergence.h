@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "train/job.h"
@@ -10,10 +11,11 @@ namespace paceline {
 /// Throws RunError, which names `symptom` and suggests a remedy.
 [[noreturn]] void fail_diverged(const Job& job, std::string_view symptom);
 
-/// Fails unless the loss is finite. `tally` is of the `steps` steps up to number `last_step`.
-void require_finite_loss(const Job& job, const Tally& tally, int64_t steps, int64_t last_step);
+/// Fails unless each loss is finite. `tallies` are of the steps up to number `last_step`.
+void require_finite_loss(const Job& job, std::span<const Tally> tallies, int64_t last_step);
 
-/// Weights can overflow while the loss stays finite, behind a ReLU or in running statistics.
+/// Weights can overflow while the loss stays finite, behind a ReLU or in running statistics. So can
+/// the optimizer's state, which then freezes them.
 void require_finite_weights(const Job& job, int64_t step);
 
 }  // namespace paceline

@@ -21,7 +21,7 @@ struct Subset {
 struct Job {
   const Settings& settings;
   Pace pace;
-  int classes = 0;
+  Head head;
   Subset training;
   /// Has no rows if there is no validation.
   Subset validation;

@@ -1,68 +1,112 @@
 #include "train/loop.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <utility>
 
-#include "model/inference.h"
-#include "optim/schedule.h"
 #include "train/divergence.h"
 #include "train/stepper.h"
 #include "train/stopwatch.h"
+#include "train/thinning.h"
+#include "train/validation.h"
 
 namespace paceline {
 namespace {
 
-Tally train_chunk(const Job& job, Stepper& stepper, TrainingState& state) {
-  const Stopwatch stopwatch;
-  const std::span<const Step> steps = stepper.next(state.position);
-  const Tally tally = job.learner.train(steps);
-  state.train_seconds += stopwatch.seconds();
-  require_finite_loss(job, tally, std::ssize(steps), state.position.step);
-  if (steps.front().batch.position == 0) state.epoch_sums = {};
-  state.epoch_sums += tally;
-  return tally;
+constexpr int kCurvePointsPerDoubling = 100;
+
+double mean_loss(const Tally& tally) {
+  return tally.loss / static_cast<double>(std::max<int64_t>(1, tally.samples));
 }
 
-Evaluation score(const Job& job, const Subset& subset, int64_t step) {
-  try {
-    return evaluate(job.learner, *subset.data, subset.rows, job.classes);
-  } catch (const NonFiniteOutput& error) {
-    fail_diverged(job, fmt::format("after step {}, {}", step, error.what()));
+void count_guesses(Confusion& confusion, const Batch& batch, int classes) {
+  if (batch.guesses.empty()) return;
+  if (confusion.empty()) confusion.assign(classes, std::vector<int64_t>(classes));
+  for (size_t i = 0; i < batch.rows.size(); ++i) {
+    ++confusion[batch.data->labels[batch.rows[i]]][batch.guesses[i]];
   }
 }
 
-bool is_better(const Evaluation& a, const Evaluation& b) {
-  return a.accuracy != b.accuracy ? a.accuracy > b.accuracy : a.loss < b.loss;
+CurvePoint take_curve_point(TrainingState& state, int64_t step, int64_t samples) {
+  return {step, samples, mean_loss(std::exchange(state.curve_sums, {})), state.learning_rate};
 }
 
-/// Checks the weights, and validates them if the job has samples for that.
-std::optional<Evaluation> review(const Job& job, TrainingState& state) {
-  const int64_t step = state.position.step;
-  require_finite_weights(job, step);
-  if (job.validation.rows.empty()) return std::nullopt;
-  Evaluation validation = score(job, job.validation, step);
-  if (!state.best || is_better(validation, state.best->validation)) {
-    state.best = {step, validation, job.learner.unpack(job.learner.weights().values)};
-  }
-  return validation;
-}
-
-Progress progress_of(const Job& job, const TrainingState& state, const Tally& chunk) {
+Progress progress_of(const Job& job, const TrainingState& state) {
   const Position& at = state.position;
-  const auto epoch_samples = static_cast<double>(state.epoch_sums.samples);
+  const Tally& epoch = state.epoch_sums;
   return {.step = at.step,
           .steps = job.pace.steps,
           .epoch = at.epoch + 1,
-          .epochs = job.pace.epochs(),
+          .epochs = job.pace.epochs,
           .samples = at.samples,
           .train_seconds = state.train_seconds,
-          .recent_loss = chunk.loss / static_cast<double>(chunk.samples),
-          .epoch_loss = state.epoch_sums.loss / epoch_samples,
-          .epoch_accuracy = static_cast<double>(state.epoch_sums.correct) / epoch_samples,
-          .learning_rate = job.settings.optimizer.learning_rate *
-                           rate_factor(job.settings.schedule, at.step - 1, job.pace.steps),
-          .ends_epoch = at.cursor == job.pace.epoch_samples || at.step == job.pace.steps};
+          .share_done =
+              at.step == job.pace.steps ? 1 : static_cast<double>(at.samples) / job.pace.samples,
+          .recent_loss = mean_loss(epoch),
+          .epoch_loss = mean_loss(epoch),
+          .epoch_accuracy = static_cast<double>(epoch.correct) /
+                            static_cast<double>(std::max<int64_t>(1, epoch.samples)),
+          .learning_rate = state.learning_rate};
+}
+
+/// Sums go step by step, so they do not depend on where a chunk, or a resumed run, starts.
+Progress train_chunk(const Job& job, Stepper& stepper, TrainingState& state) {
+  const Stopwatch stopwatch;
+  Position done = state.position;
+  const std::span<const Step> steps = stepper.next(state.position, state.plateau.cuts);
+  const std::vector<Tally> tallies = job.learner.train(steps);
+  require_finite_loss(job, tallies, state.position.step);
+
+  if (steps.front().batch.position == 0) state.epoch_sums = {};
+  std::vector<CurvePoint> curve;
+  for (size_t index = 0; index < steps.size(); ++index) {
+    done.samples += tallies[index].samples;
+    state.learning_rate = stepper.learning_rate(index);
+    state.epoch_sums += tallies[index];
+    state.curve_sums += tallies[index];
+    count_guesses(state.confusion, steps[index].batch, job.head.classes);
+    if (survives_thinning(++done.step, kCurvePointsPerDoubling)) {
+      curve.push_back(take_curve_point(state, done.step, done.samples));
+    }
+  }
+  state.train_seconds += stopwatch.seconds();
+
+  Progress progress = progress_of(job, state);
+  progress.recent_loss = mean_loss(total_of(tallies));
+  progress.curve = std::move(curve);
+  return progress;
+}
+
+/// Does what is due after a chunk, and adds its results to `progress`.
+void review(const Job& job, TrainingState& state, Progress& progress) {
+  const TrainSettings& train = job.settings.train;
+  progress.ends_epoch = job.pace.ends_epoch(state.position);
+  if (!job.validation.rows.empty() && job.pace.is_due(train.validate_every, state.position)) {
+    progress.validation = validate(job, state);
+  } else if (progress.ends_epoch) {
+    require_finite_weights(job, state.position.step);
+  }
+  if (job.pace.is_due(train.confusion_every, state.position)) {
+    progress.confusion = std::exchange(state.confusion, {});
+  }
+}
+
+std::optional<StopReason> reason_to_stop(const Job& job, const TrainingState& state) {
+  if (state.position.step < job.pace.steps) return reason_to_stop_early(job, state);
+  return job.settings.train.steps ? StopReason::kSteps : StopReason::kEpochs;
+}
+
+/// Reports what has been summed since it was last due.
+Progress last_progress(const Job& job, TrainingState& state) {
+  const Position& at = state.position;
+  Progress progress = progress_of(job, state);
+  progress.ends_run = true;
+  progress.ends_epoch = at.step > 0 && !job.pace.ends_epoch(at);
+  if (state.curve_sums.samples > 0)
+    progress.curve.push_back(take_curve_point(state, at.step, at.samples));
+  if (!state.confusion.empty()) progress.confusion = std::exchange(state.confusion, {});
+  if (!job.validation.rows.empty() && state.validated_step != at.step)
+    progress.validation = validate(job, state);
+  return progress;
 }
 
 /// No loss has seen the last update, which may have left weights that are finite but overflow.
@@ -74,18 +118,29 @@ void try_final_weights(const Job& job, int64_t step) {
 
 }  // namespace
 
-void run_training(const Job& job, TrainingState& state,
-                  std::span<const std::unique_ptr<Observer>> observers) {
+StopReason run_training(const Job& job, TrainingState& state, Observers observers,
+                        const Interruption& interruption) {
   Stepper stepper(job);
-  while (state.position.step < job.pace.steps) {
-    const Tally chunk = train_chunk(job, stepper, state);
-    Progress progress = progress_of(job, state, chunk);
-    if (progress.ends_epoch) progress.validation = review(job, state);
-    for (const auto& observer : observers) observer->observe(progress);
+  std::optional<StopReason> reason = reason_to_stop(job, state);
+  while (!reason) {
+    Progress progress = train_chunk(job, stepper, state);
+    review(job, state, progress);
+    for (Observer* observer : observers) observer->observe(progress);
+    reason = reason_to_stop(job, state);
+    if (!reason) reason = interruption();
   }
-  if (job.pace.steps == 0) review(job, state);
+  require_finite_weights(job, state.position.step);
+  if (is_finished(*reason)) try_final_weights(job, state.position.step);
+  return *reason;
+}
+
+std::optional<Evaluation> conclude_training(const Job& job, TrainingState& state,
+                                            Observers observers) {
+  const Progress progress = last_progress(job, state);
+  for (Observer* observer : observers) observer->observe(progress);
+  if (job.validation.rows.empty()) return std::nullopt;
   if (state.best) job.learner.pack(state.best->weights, job.learner.weights().values);
-  try_final_weights(job, state.position.step);
+  return score(job, job.validation, state.position.step);
 }
 
 }  // namespace paceline

@@ -9,7 +9,8 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  /// After each chunk of steps. Every number in `progress` is finite.
+  /// After each chunk of steps, and when the run has finished. Every number in `progress` is
+  /// finite.
   virtual void observe(const Progress& progress) = 0;
 };
 

@@ -8,7 +8,7 @@ namespace paceline {
 namespace {
 
 /// Aims at 30 ms: long enough to hide the cost of a call, short enough for a lively progress bar.
-/// It guesses from sizes, since chunks cut by the clock would make the metrics differ between runs.
+/// It guesses from sizes, so that every worker cuts alike. No result depends on the cuts.
 int64_t chunk_steps(const Network& network, int batch_size) {
   constexpr double kChunkSeconds = 0.03;
   constexpr double kMultiplyAddsPerSecond = 1.5e11;
@@ -24,29 +24,61 @@ int64_t chunk_steps(const Network& network, int batch_size) {
   return std::max<int64_t>(1, static_cast<int64_t>(kChunkSeconds / step_seconds));
 }
 
-}  // namespace
-
-Pace choose_pace(const TrainSettings& settings, int64_t samples, const Network& network) {
+EpochPace pace_epoch(int asked_batch_size, int64_t samples, const Network& network) {
   const int smallest = network.smallest_training_batch();
   if (samples < smallest) {
     reject("training this model takes at least {} samples, but the training split has {}", smallest,
            samples);
   }
-  if (settings.batch_size < smallest) {
+  if (asked_batch_size < smallest) {
     reject(
         "train.batch_size is {}, but must be at least {}: a batch_norm layer would see only one "
         "value of each channel",
-        settings.batch_size, smallest);
+        asked_batch_size, smallest);
   }
-  Pace pace{.batch_size = static_cast<int>(std::min<int64_t>(settings.batch_size, samples))};
-  const int64_t last_batch = samples % pace.batch_size;
-  pace.epoch_samples = last_batch < smallest ? samples - last_batch : samples;
-  if (settings.steps) {
-    pace.steps = *settings.steps;
-  } else if (__builtin_mul_overflow(settings.epochs, pace.epoch_steps(), &pace.steps)) {
-    reject("train.epochs = {} makes more steps than can be counted", settings.epochs);
+  const auto batch_size = static_cast<int>(std::min<int64_t>(asked_batch_size, samples));
+  const int64_t last_batch = samples % batch_size;
+  return {batch_size, last_batch < smallest ? samples - last_batch : samples,
+          chunk_steps(network, batch_size)};
+}
+
+/// Adds to the totals what the run has left of `most_epochs` epochs like this one.
+void add_epochs(Pace& pace, const TrainSettings& settings, const EpochPace& epoch,
+                int64_t most_epochs) {
+  const int64_t steps_left = settings.steps ? *settings.steps - pace.steps
+                                            : (settings.epochs - pace.epochs) * epoch.steps();
+  const int64_t whole_epochs = std::min(steps_left / epoch.steps(), most_epochs);
+  const int64_t odd_steps = whole_epochs < most_epochs ? steps_left % epoch.steps() : 0;
+  pace.steps += whole_epochs * epoch.steps() + odd_steps;
+  pace.epochs += whole_epochs + (odd_steps > 0 ? 1 : 0);
+  pace.samples += static_cast<double>(whole_epochs) * static_cast<double>(epoch.samples) +
+                  static_cast<double>(odd_steps * epoch.batch_size);
+}
+
+}  // namespace
+
+double Pace::elapsed(Interval::Unit unit, const Position& at) const {
+  if (unit == Interval::Unit::kSteps) return static_cast<double>(at.step);
+  return static_cast<double>(at.epoch) +
+         static_cast<double>(at.cursor) / static_cast<double>(by_epoch.at(at.epoch).samples);
+}
+
+bool Pace::is_due(Interval interval, const Position& at) const {
+  const auto count = static_cast<int64_t>(interval.count);
+  if (interval.unit == Interval::Unit::kSteps) return at.step % count == 0;
+  return interval.unit == Interval::Unit::kEpochs && ends_epoch(at) && (at.epoch + 1) % count == 0;
+}
+
+Pace choose_pace(const TrainSettings& settings, int64_t samples, const Network& network) {
+  Pace pace;
+  const std::map<int64_t, int>& sizes = settings.batch_size.changes;
+  for (const auto& [first, batch_size] : sizes) {
+    const EpochPace& epoch = pace.by_epoch.changes[first] =
+        pace_epoch(batch_size, samples, network);
+    const auto next = sizes.upper_bound(first);
+    add_epochs(pace, settings, epoch, next == sizes.end() ? INT64_MAX : next->first - first);
+    pace.largest_batch = std::max(pace.largest_batch, epoch.batch_size);
   }
-  pace.chunk_steps = chunk_steps(network, pace.batch_size);
   return pace;
 }
 

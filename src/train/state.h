@@ -6,32 +6,49 @@
 #include "base/tensor.h"
 #include "learner/learner.h"
 #include "paceline/evaluation.h"
+#include "train/pace.h"
 
 namespace paceline {
-
-/// How far a run has come. The samples of every later step follow from it and the recipe.
-struct Position {
-  /// Steps and samples done in all.
-  int64_t step = 0;
-  int64_t samples = 0;
-  /// The epoch of the last step, from 0, and how many of its samples are done.
-  int64_t epoch = 0;
-  int64_t cursor = 0;
-};
 
 /// The model that has done best on the validation split.
 struct BestModel {
   int64_t step = 0;
-  Evaluation validation;
+  double loss = 0;
+  double accuracy = 0;
   Tensors weights;
+};
+
+// A score is the validation's loss or its share of errors, so lower is better.
+
+struct Plateau {
+  /// The score that the next must beat.
+  std::optional<double> baseline;
+  /// Validations without a gain since the last gain or cut.
+  int64_t stalls = 0;
+  int64_t cuts = 0;
+};
+
+struct Patience {
+  std::optional<double> lowest_score;
+  Position last_gain;
 };
 
 /// All that a run remembers, besides the learner's weights and the optimizer's state.
 struct TrainingState {
   Position position;
-  /// Over the samples of this epoch that are done.
-  Tally epoch_sums;
   double train_seconds = 0;
+  /// Of the last step.
+  double learning_rate = 0;
+  /// Over the samples of this epoch, and over those since the curve's last point.
+  Tally epoch_sums;
+  Tally curve_sums;
+  /// Of the training samples since it was last reported. Empty if there are none.
+  Confusion confusion;
+  /// The step after which the model was last validated.
+  std::optional<int64_t> validated_step;
+  Plateau plateau;
+  Patience patience;
+  /// Only if the best model is the one to keep.
   std::optional<BestModel> best;
 };
 

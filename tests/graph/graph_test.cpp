@@ -118,7 +118,7 @@ TEST(Graph, FusesPoolsAndActivationsInEitherOrder) {
                                    relu(), plain(LayerType::kDropout), dense(10)});
   EXPECT_THAT(names_of(build_graph(network, Mode::kTraining)),
               ElementsAre("input", "0 conv+relu+max_pool", "3 conv+max_pool+relu", "6 dropout",
-                          "8 dense", "cross_entropy"));
+                          "8 dense", "loss"));
   EXPECT_EQ(build_graph(network, Mode::kInference).size(), 5);
 }
 
@@ -127,7 +127,7 @@ TEST(Graph, FusesNeitherIntoAResidualsInputNorAPoolThatOverlaps) {
       resolve({conv(4, 3), residual({relu()}), conv(4, 3), max_pool(3, 2), dense(10)});
   EXPECT_THAT(names_of(build_graph(network, Mode::kTraining)),
               ElementsAre("input", "0 conv", "1.layers.0 relu", "1 residual", "2 conv",
-                          "3 max_pool", "5 dense", "cross_entropy"));
+                          "3 max_pool", "5 dense", "loss"));
 }
 
 std::vector<Split> splits_of(const Graph& graph, Mode mode, const std::vector<bool>& by_columns) {

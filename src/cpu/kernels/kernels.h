@@ -9,6 +9,7 @@
 
 #include "base/random.h"
 #include "base/team.h"
+#include "data/augment.h"
 #include "graph/graph.h"
 #include "optim/rules.h"
 
@@ -226,6 +227,16 @@ struct InputRuns {
   const float* scale = nullptr;
 };
 
+/// An image of floats inside a frame of zeros, one pixel wide before it and two after it, so that
+/// any spot within a pixel of the image has four neighbours to blend.
+struct FramedImage {
+  /// Its first pixel.
+  float* start = nullptr;
+  Shape shape;
+
+  int row_pitch() const { return (shape.width + 3) * shape.channels; }
+};
+
 struct Kernels {
   std::string_view name;
   /// Floats in a vector.
@@ -268,15 +279,21 @@ struct Kernels {
   void (*normalise_backward)(Area, Affine, const float* offset, const float* slope, Pixels x,
                              Pixels gradient, Sink);
 
-  /// Writes `weight` times the loss's gradient.
-  SampleLoss (*cross_entropy)(const float* logits, int classes, int label, float smoothing,
-                              float weight, float* gradient);
+  /// In the order of Loss. Writes `weight` times the loss's gradient.
+  std::array<SampleLoss (*)(const float* outputs, int classes, int label, float smoothing,
+                            float weight, float* gradient),
+             2>
+      losses;
 
   void (*read_bytes)(const InputRuns&, const uint8_t* stored, float* sample);
   void (*read_floats)(const InputRuns&, const float* stored, float* sample);
+  /// Writes an image of shape `size`, in the order of a stored one.
+  void (*warp)(const FramedImage&, const Warp&, Shape size, float* distorted);
 
   /// Adds up `count` floats of `parts` arrays that lie `stride` apart, in order.
   void (*sum_parts)(const float* first, int64_t stride, int parts, float* total, size_t count);
+  /// `count` is whole vectors.
+  double (*sum_squares)(const float* values, size_t count);
   /// See update_range.
   void (*update)(const Update&, float* weights, const float* gradients, size_t begin, size_t count);
 

@@ -54,10 +54,12 @@ constexpr Kernels kKernels{
     .normalise = normalise,
     .gradient_moments = gradient_moments,
     .normalise_backward = normalise_backward,
-    .cross_entropy = cross_entropy,
+    .losses = {cross_entropy, squared_error},
     .read_bytes = read_runs<uint8_t>,
     .read_floats = read_runs<float>,
+    .warp = warp_image,
     .sum_parts = sum_parts,
+    .sum_squares = sum_squares,
     .update = update,
     .saturate = saturate,
 };

@@ -11,6 +11,20 @@ inline void sum_parts(const float* first, int64_t stride, int parts, float* tota
   }
 }
 
+inline double sum_squares(const float* values, size_t count) {
+  // A float sums only a short run, which keeps the result exact to a few digits at any size.
+  constexpr size_t kRun = 1024;
+  double total = 0;
+  for (size_t begin = 0; begin < count; begin += kRun) {
+    Vector sum = zero();
+    for (size_t i = begin; i < std::min(begin + kRun, count); i += kLanes) {
+      sum = hn::MulAdd(load(values + i), load(values + i), sum);
+    }
+    total += hn::GetLane(hn::SumOfLanes(Floats(), sum));
+  }
+  return total;
+}
+
 /// The rules are portable scalar code, which the compiler vectorises for this target.
 inline void update(const Update& step, float* weights, const float* gradients, size_t begin,
                    size_t count) {

@@ -1,3 +1,5 @@
+#include <optional>
+
 #include "cpu/ops/op.h"
 
 namespace paceline::cpu {
@@ -10,31 +12,91 @@ constexpr int64_t kPrefetchBytes = 1024;
 /// A longer run would push its own centres and scales out of the L1 cache.
 constexpr int64_t kMaxRun = 1024;
 
+void read_sample(const Kernels& kernels, const InputRuns& runs, const Batch& batch, int64_t index,
+                 float* to) {
+  const void* stored = batch.data->sample(batch.rows[index]);
+  if (batch.data->element == Element::kByte) {
+    kernels.read_bytes(runs, static_cast<const uint8_t*>(stored), to);
+  } else {
+    kernels.read_floats(runs, static_cast<const float*>(stored), to);
+  }
+}
+
+/// Makes a stored sample into a distorted one of floats, which includes `data.pad`.
+class Augmenter {
+ public:
+  Augmenter(const OpSetup& setup, const Preprocessing& preprocessing, const Options& options)
+      : kernels_(setup.kernels),
+        settings_(options.augment),
+        seed_(options.seed),
+        stored_(preprocessing.shape),
+        padded_(preprocessing.padded_shape()),
+        pad_(preprocessing.pad),
+        row_pitch_(FramedImage{.shape = stored_}.row_pitch()),
+        frame_(setup.needs.ask_sums(int64_t{row_pitch_} * (stored_.height + 3))),
+        rows_(strided(stored_.height, row_pitch_)),
+        zeros_(stored_.width * stored_.channels, 0),
+        ones_(zeros_.size(), 1) {
+    setup.needs.ask_scratch(padded_.size());
+  }
+
+  /// Row `index` of the batch, in the context's scratch.
+  const float* distort(const Context& context, int64_t index) const {
+    const Batch& batch = *context.batch;
+    const FramedImage image{context.sums + frame_ + row_pitch_ + stored_.channels, stored_};
+    read_sample(kernels_, {rows_, static_cast<int>(zeros_.size()), zeros_.data(), ones_.data()},
+                batch, index, image.start);
+    const Distortion distortion =
+        draw_distortion(settings_, seed_, batch.epoch, batch.position + index);
+    kernels_.warp(image, Warp(distortion, stored_, pad_), padded_, context.scratch);
+    return context.scratch;
+  }
+
+ private:
+  const Kernels& kernels_;
+  AugmentSettings settings_;
+  int64_t seed_;
+  Shape stored_;
+  Shape padded_;
+  int pad_;
+  int row_pitch_;
+  /// Among the sums, which start at zero and which no other op touches.
+  int64_t frame_;
+  std::vector<int32_t> rows_;
+  std::vector<float> zeros_;
+  std::vector<float> ones_;
+};
+
 /// Reads stored samples into the first layer's layout, padded and normalised.
 class ReadInput final : public Op {
  public:
-  ReadInput(const OpSetup& setup, const Preprocessing& preprocessing)
+  ReadInput(const OpSetup& setup, Preprocessing preprocessing, const Options& options)
       : kernels_(setup.kernels), output_(setup.output) {
+    if (setup.mode == Mode::kTraining && options.augment.any()) {
+      augmenter_.emplace(setup, preprocessing, options);
+      preprocessing.shape = preprocessing.padded_shape();
+      preprocessing.pad = 0;
+    }
     plan_runs(preprocessing);
     plan_padding(preprocessing);
   }
 
   void forward(Context& context) override {
-    const Dataset& data = *context.batch->data;
     const InputRuns runs{targets_, static_cast<int>(centre_.size()), centre_.data(), scale_.data()};
     float* sample = output_.value.start(context);
     for (int64_t index = context.samples.begin; index < context.samples.end; ++index) {
       prefetch(*context.batch, index + kPrefetchSamples);
-      const void* stored = data.sample(context.batch->rows[index]);
-      if (data.element == Element::kByte) {
-        kernels_.read_bytes(runs, static_cast<const uint8_t*>(stored), sample);
+      if (augmenter_) {
+        kernels_.read_floats(runs, augmenter_->distort(context, index), sample);
       } else {
-        kernels_.read_floats(runs, static_cast<const float*>(stored), sample);
+        read_sample(kernels_, runs, *context.batch, index, sample);
       }
       for (const auto [offset, value] : padding_) sample[offset] = value;
       sample += output_.value.sample_size;
     }
   }
+
+  std::string method(bool /*backward*/) const override { return augmenter_ ? "augmented" : ""; }
 
  private:
   static void prefetch(const Batch& batch, size_t index) {
@@ -87,6 +149,7 @@ class ReadInput final : public Op {
 
   const Kernels& kernels_;
   const Port& output_;
+  std::optional<Augmenter> augmenter_;
   std::vector<int32_t> targets_;
   std::vector<float> centre_;
   std::vector<float> scale_;
@@ -95,8 +158,9 @@ class ReadInput final : public Op {
 
 }  // namespace
 
-std::unique_ptr<Op> make_input(const OpSetup& setup, const Preprocessing& preprocessing) {
-  return std::make_unique<ReadInput>(setup, preprocessing);
+std::unique_ptr<Op> make_input(const OpSetup& setup, const Preprocessing& preprocessing,
+                               const Options& options) {
+  return std::make_unique<ReadInput>(setup, preprocessing, options);
 }
 
 }  // namespace paceline::cpu

@@ -29,7 +29,8 @@ struct alignas(64) Context {
   float* own_gradients = nullptr;
   float* batch_arrays = nullptr;
   float* own_arrays = nullptr;
-  /// This thread's, for ops that sum over a phase. They leave it at zero.
+  /// This thread's, for what an op keeps between calls, such as sums over a phase. It starts at
+  /// zero.
   float* sums = nullptr;
   /// This thread's, until the op returns.
   float* scratch = nullptr;
@@ -160,7 +161,8 @@ class Op {
   virtual std::string method(bool /*backward*/) const { return ""; }
 };
 
-std::unique_ptr<Op> make_input(const OpSetup& setup, const Preprocessing& preprocessing);
+std::unique_ptr<Op> make_input(const OpSetup& setup, const Preprocessing& preprocessing,
+                               const Options& options);
 std::unique_ptr<Op> make_conv(const OpSetup& setup);
 std::unique_ptr<Op> make_wide_dense(const OpSetup& setup);
 std::unique_ptr<Op> make_pool(const OpSetup& setup);
@@ -169,6 +171,6 @@ std::unique_ptr<Op> make_batch_norm(const OpSetup& setup);
 std::unique_ptr<Op> make_activate(const OpSetup& setup);
 std::unique_ptr<Op> make_dropout(const OpSetup& setup, int64_t seed);
 std::unique_ptr<Op> make_flatten(const OpSetup& setup);
-std::unique_ptr<Op> make_output(const OpSetup& setup, double label_smoothing);
+std::unique_ptr<Op> make_output(const OpSetup& setup, const ModelSettings& model);
 
 }  // namespace paceline::cpu

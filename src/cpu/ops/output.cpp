@@ -3,12 +3,12 @@
 namespace paceline::cpu {
 namespace {
 
-class CrossEntropy final : public Op {
+class ComputeLoss final : public Op {
  public:
-  CrossEntropy(const OpSetup& setup, double smoothing)
-      : kernels_(setup.kernels),
+  ComputeLoss(const OpSetup& setup, const ModelSettings& model)
+      : loss_(setup.kernels.losses[static_cast<int>(model.loss)]),
         logits_(*setup.inputs.front().port),
-        smoothing_(static_cast<float>(smoothing)) {
+        smoothing_(static_cast<float>(model.label_smoothing)) {
     setup.needs.ask_scratch(logits_.layout.pitch);
   }
 
@@ -16,18 +16,24 @@ class CrossEntropy final : public Op {
     const Batch& batch = *context.batch;
     const float weight = 1 / static_cast<float>(batch.global_size);
     const Pixels logits = logits_.values(context);
+    const int classes = logits_.layout.shape.channels;
     for (int64_t sample = 0; sample < context.samples.size(); ++sample) {
-      const int label = batch.data->labels[batch.rows[context.samples.begin + sample]];
+      const int64_t index = context.samples.begin + sample;
+      const float* outputs = logits[sample];
       float* gradient =
           logits_.needs_gradient ? logits_.gradients(context)[sample] : context.scratch;
-      const SampleLoss result = kernels_.cross_entropy(
-          logits[sample], logits_.layout.shape.channels, label, smoothing_, weight, gradient);
+      const SampleLoss result = loss_(outputs, classes, batch.data->labels[batch.rows[index]],
+                                      smoothing_, weight, gradient);
       context.tally += {.samples = 1, .correct = result.correct ? 1 : 0, .loss = result.loss};
+      if (!batch.guesses.empty()) {
+        batch.guesses[index] =
+            static_cast<int32_t>(std::max_element(outputs, outputs + classes) - outputs);
+      }
     }
   }
 
  private:
-  const Kernels& kernels_;
+  decltype(Kernels::losses)::value_type loss_;
   const Port& logits_;
   float smoothing_;
 };
@@ -50,9 +56,9 @@ class CopyLogits final : public Op {
 
 }  // namespace
 
-std::unique_ptr<Op> make_output(const OpSetup& setup, double label_smoothing) {
+std::unique_ptr<Op> make_output(const OpSetup& setup, const ModelSettings& model) {
   if (setup.mode == Mode::kInference) return std::make_unique<CopyLogits>(setup);
-  return std::make_unique<CrossEntropy>(setup, label_smoothing);
+  return std::make_unique<ComputeLoss>(setup, model);
 }
 
 }  // namespace paceline::cpu

@@ -1,0 +1,68 @@
+#include "train/provenance.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/checksum.h"
+#include "base/wording.h"
+#include "recipe/recipe.h"
+
+namespace paceline {
+namespace {
+
+using Values = std::map<std::string, std::string>;
+
+void add_fingerprints(Values& data, const std::string& split, const Dataset& samples) {
+  const std::span bytes(static_cast<const std::byte*>(samples.values),
+                        samples.size * samples.sample_bytes());
+  data[split + " samples"] = fmt::format("{} of {} with {}", samples.size, samples.shape.text(),
+                                         Checksum().add(bytes).text());
+  data[split + " labels"] = Checksum().add(samples.labels).text();
+}
+
+Values binding_values(const Settings& settings) {
+  Values values = recipe_values(settings);
+  for (const char* key :
+       {"train.epochs", "train.steps", "train.checkpoint_every", "schedule.stop_below",
+        "early_stopping.patience", "early_stopping.patience_increase"}) {
+    values.erase(key);
+  }
+  return values;
+}
+
+/// Calls `report(key, old value, new value)` for each key that differs.
+template <class Report>
+void for_each_change(Values before, Values now, const Report& report) {
+  for (const auto& entry : now) before.try_emplace(entry.first, "absent");
+  for (const auto& [key, old_value] : before) {
+    const std::string& value = now.try_emplace(key, "absent").first->second;
+    if (value != old_value) report(key, excerpt(old_value), excerpt(value));
+  }
+}
+
+}  // namespace
+
+Provenance trace_provenance(Settings settings, const Dataset& training, const Dataset* validation,
+                            const Classes& classes) {
+  settings.data.source.clear();
+  if (auto* path = std::get_if<std::string>(&settings.data.validation)) *path = "a path";
+  Provenance provenance{std::move(settings), {{"classes", joined(classes)}}};
+  add_fingerprints(provenance.data, "training", training);
+  if (validation != nullptr) add_fingerprints(provenance.data, "validation", *validation);
+  return provenance;
+}
+
+std::vector<std::string> differences(const Provenance& before, const Provenance& now) {
+  std::vector<std::string> found;
+  for_each_change(before.data, now.data, [&](const auto& part, const auto& was, const auto& is) {
+    found.push_back(fmt::format("the data's {} were {}, and are now {}", part, was, is));
+  });
+  for_each_change(binding_values(before.settings), binding_values(now.settings),
+                  [&](const auto& key, const auto& was, const auto& is) {
+                    found.push_back(fmt::format("{} was {}, and is now {}", key, was, is));
+                  });
+  return found;
+}
+
+}  // namespace paceline

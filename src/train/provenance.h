@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "data/dataset.h"
+#include "recipe/settings.h"
+
+namespace paceline {
+
+/// What a run's results depend on. It holds no path, so data and run may move.
+struct Provenance {
+  Settings settings;
+  /// A fingerprint of each part of the data, such as "training labels".
+  std::map<std::string, std::string> data;
+};
+
+/// `validation` is null unless it is apart from the training split.
+Provenance trace_provenance(Settings settings, const Dataset& training, const Dataset* validation,
+                            const Classes& classes);
+
+/// What keeps `now` from going on with a run that began as `before`. Keys that only say when a run
+/// ends or saves may differ.
+std::vector<std::string> differences(const Provenance& before, const Provenance& now);
+
+}  // namespace paceline
