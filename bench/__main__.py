@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import check, mnist, recipe, speed
+from bench import built_in, check, mnist, recipe, speed
 from bench.errors import BenchError
 from bench.paceline import Paceline
 from bench.peer import CACHE
@@ -51,6 +51,8 @@ def _parser() -> argparse.ArgumentParser:
     add_mode("mnist", "The recipe mnist as a whole process, beside a PyTorch script", rounds)
     add_mode("seeds", "The test accuracy of the recipe mnist", ("count", 10, "seeds, from 0"))
     add_mode("check", "Whether all three compute the same weights", ("steps", 3, "steps to train"))
+    add_mode("recipes", "Time and accuracy of the built-in recipes, beside the published figures")
+    modes.choices["recipes"].add_argument("names", nargs="*", metavar="RECIPE", help="default: all")
     for name, variants in ("speed", []), ("check", ["torch-eager", "jax-jit"]):
         mode = modes.choices[name]
         mode.add_argument("nets", nargs="*", metavar="NET", help="a recipe's name or path")
@@ -78,6 +80,8 @@ def _run(options: argparse.Namespace, paceline: Paceline) -> Report:
         case "check":
             paths = _recipes(options.nets, recipe.NETS, recipe.CHECKS)
             return check.run(paceline, paths, options.variants, options.steps)
+        case "recipes":
+            return built_in.run(paceline, options.names)
         case "mnist":
             return mnist.race(paceline, options.rounds)
     return mnist.seeds(paceline, options.count)

@@ -1,28 +1,19 @@
 """MNIST to 99%: the built-in recipe as a whole process, and on many seeds."""
 
 import gzip
-import json
 import sys
-import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.paceline import Paceline, Words, output_of, set_flags
+from bench.paceline import Paceline, set_flags
 from bench.peer import peer_environment
+from bench.process import ProcessRun, time_process, time_training
 from bench.recipe import BUILT_IN
 from bench.report import Report, markdown_table, progress
 from bench.timing import Spread
 
 TARGET_ACCURACY = 0.99
-
-
-@dataclass(frozen=True)
-class ProcessRun:
-    process_seconds: float
-    train_seconds: float
-    peak_megabytes: float
-    accuracy: float
 
 
 COLUMNS = {
@@ -33,29 +24,12 @@ COLUMNS = {
 }
 
 
-def time_process(command: Words, environment: dict[str, str] | None = None) -> ProcessRun:
-    with TemporaryDirectory() as scratch:
-        # Through GNU time, since Linux counts the memory of the parent in a child's peak.
-        peak = Path(scratch) / "kibibytes"
-        start = time.perf_counter()
-        output = output_of(["time", "--format=%M", f"--output={peak}", *command], environment)
-        seconds = time.perf_counter() - start
-        megabytes = int(peak.read_text()) * 1024 / 1e6
-    result = json.loads(output)
-    return ProcessRun(seconds, result["train_seconds"], megabytes, result["test"]["accuracy"])
-
-
 def _unpacked(folder: Path, scratch: Path) -> Path:
     """A download is gzipped, and unpacking is not what is being timed."""
     packed = list(folder.glob("*ubyte.gz"))
     for path in packed:
         (scratch / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
     return scratch if packed else folder
-
-
-def _time_paceline(paceline: Paceline, *flags: object) -> ProcessRun:
-    with TemporaryDirectory() as scratch:
-        return time_process(paceline.command("train", "mnist", "--out", f"{scratch}/run", *flags))
 
 
 def summarise(ours: list[ProcessRun], theirs: list[ProcessRun]) -> Report:
@@ -85,7 +59,7 @@ def race(paceline: Paceline, rounds: int) -> Report:
         script = [sys.executable, "-P", "-m", "bench.torch_script", BUILT_IN / "mnist.toml"]
         # Round 0 fills the file cache and is not counted.
         for number in range(rounds + 1):
-            ours.append(_time_paceline(paceline, "--data", folder))
+            ours.append(time_training(paceline, "mnist", "--data", folder))
             theirs.append(time_process([*script, folder, paceline.threads], peer_environment()))
             seconds = ours[-1].process_seconds, theirs[-1].process_seconds
             progress(f"round {number}: Paceline {seconds[0]:.2f} s, PyTorch {seconds[1]:.2f} s")
@@ -94,7 +68,8 @@ def race(paceline: Paceline, rounds: int) -> Report:
 
 def seeds(paceline: Paceline, count: int) -> Report:
     accuracies = [
-        _time_paceline(paceline, *set_flags({"seed": seed})).accuracy for seed in range(count)
+        time_training(paceline, "mnist", *set_flags({"seed": seed})).accuracy
+        for seed in range(count)
     ]
     rows = [[str(seed), f"{accuracy:.2%}"] for seed, accuracy in enumerate(accuracies)]
     rows.append(["median (range)", Spread.of(accuracies).text(".2%")])

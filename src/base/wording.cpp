@@ -25,10 +25,20 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+std::string initials_of(std::string_view name) {
+  std::string initials;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (i == 0 || name[i - 1] == '_') initials += name[i];
+  }
+  return initials;
+}
+
 double unlikeness(std::string_view typed, std::string_view known) {
+  if (typed == initials_of(known)) return 0;
   const size_t distance = edit_distance(typed, known);
   const size_t longer = std::max(typed.size(), known.size());
-  // Only letters left out or only letters added: "lr" for learning_rate, "kernel_size" for kernel.
+  // Only letters left out or only letters added: "decay" for weight_decay, "kernel_size" for
+  // kernel.
   const bool abbreviates = distance == longer - std::min(typed.size(), known.size());
   return static_cast<double>(distance) / static_cast<double>(longer) / (abbreviates ? 2 : 1);
 }

@@ -46,7 +46,7 @@ std::string print_by_epoch(ByEpoch<T>& member, const FieldOf& field_of) {
   for (auto& [epoch, value] : member.changes) {
     entries.push_back(fmt::format("{} = {}", epoch + 1, field_of(value).print()));
   }
-  return "{ " + joined(entries) + " }";
+  return fmt::format("{{ {} }}", joined(entries));
 }
 
 template <class T, class FieldOf>

@@ -52,7 +52,7 @@ std::string describe_items(const Value& value) {
   for (const Value& item : value.items) {
     parts.push_back((list ? "" : excerpt(item.key) + " = ") + item.describe());
   }
-  return list ? "[" + joined(parts) + "]" : "{ " + joined(parts) + " }";
+  return list ? fmt::format("[{}]", joined(parts)) : fmt::format("{{ {} }}", joined(parts));
 }
 
 }  // namespace

@@ -1,1 +1,1 @@
-paceline_test(api SOURCES api_test.cpp LIBRARIES paceline_api)
+paceline_test(api SOURCES api_test.cpp resume_test.cpp LIBRARIES paceline_api paceline_model)

@@ -46,7 +46,8 @@ TEST_F(ApiTest, TheCallbackFollowsTheRun) {
   const TrainResult result =
       train(recipe(), {.out = project_ / "out",
                        .on_progress = [&](const Progress& progress) { seen.push_back(progress); }});
-  ASSERT_EQ(seen.size(), 4);
+  ASSERT_EQ(seen.size(), 5);
+  EXPECT_TRUE(seen.back().ends_run);
   EXPECT_EQ(seen.back().step, 40);
   EXPECT_EQ(seen.back().epoch_loss, result.train_loss);
   EXPECT_EQ(seen.back().train_seconds, result.train_seconds);

@@ -78,7 +78,8 @@ TEST_F(CommandsTest, TrainPrintsASummaryAndLogsPlainLines) {
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("runs/toy-1"), HasSubstr("accuracy 100.00%"),
                                  HasSubstr("  5   0  10   0  100.0%\n")));
   EXPECT_THAT(outcome.err, AllOf(HasSubstr("epoch 4/4  loss"), Not(HasSubstr("\r"))));
-  EXPECT_EQ(succeed("ls -A runs/toy-1").out, "metrics.jsonl\nmodel.safetensors\nrecipe.toml\n");
+  EXPECT_EQ(succeed("ls -A runs/toy-1").out,
+            "checkpoint-40.safetensors\nmetrics.jsonl\nmodel.safetensors\nrecipe.toml\n");
   EXPECT_EQ(succeed(kTrain + "--quiet").err, "");
   EXPECT_TRUE(project_.has("runs/toy-2/model.safetensors"));
 }
@@ -219,12 +220,20 @@ TEST_F(CommandsTest, BenchReportsSpeedAndOps) {
 
 TEST_F(CommandsTest, RefusesWrongCalls) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"--treads 2", "--treads"},     {"--threads 0", "from 1 to 1024"},
-      {"--threads 1025", "not 1025"}, {"--threads two", "--threads"},
-      {"--device cuda", "no CUDA"},   {"--device tpu", "tpu"},
-      {"--simd mmx", "mmx"},          {"--out ''", "--out"},
-      {"--epochs many", "epochs"},    {"--init toy.toml", "not a safetensors file"},
-      {"--init nowhere", "nowhere"}};
+      {"--treads 2", "--treads"},
+      {"--threads 0", "from 1 to 1024"},
+      {"--threads 1025", "not 1025"},
+      {"--threads two", "--threads"},
+      {"--device cuda", "no CUDA"},
+      {"--device tpu", "tpu"},
+      {"--simd mmx", "mmx"},
+      {"--out ''", "--out"},
+      {"--epochs many", "epochs"},
+      {"--init toy.toml", "not a safetensors file"},
+      {"--init nowhere", "nowhere"},
+      {"--resume", "needs --out"},
+      {"--time-limit 1:30", "such as 90s"},
+      {"--set augment.shift=6", "below 6"}};
   for (const auto& wrong : cases)
     EXPECT_THAT(refusal_of(kTrain + wrong.first), HasSubstr(wrong.second));
   EXPECT_THAT(refusal_of("paceline trian"), HasSubstr("trian"));

@@ -14,12 +14,13 @@ struct CaseLearner {
   CaseLearner(const reference::Case& test_case, const cpu::Options& options)
       : network(resolve_network(test_case.model, test_case.input(), test_case.classes)),
         learner(cpu::make_learner(network, test_case.preprocessing, options)),
-        optimizer(test_case.optimizer, learner->gradients().values.size()) {
+        optimizer(test_case.optimizer, learner->gradients().values.size(), learner->groups()) {
     learner->pack(reference::random_tensors(test_case), learner->weights().values);
     for (const reference::CaseStep& step : test_case.steps) {
       steps.push_back(
           {{&test_case.data, step.rows, step.epoch, step.position, std::ssize(step.rows)},
-           optimizer.update(std::ssize(steps), step.rate_factor)});
+           optimizer.update(
+               {std::ssize(steps), step.rate_factor, step.epoch, std::ssize(step.rows)})});
     }
   }
 

@@ -161,7 +161,7 @@ Case two_feature_case(std::vector<Layer> layers, const std::vector<float>& first
 double loss_of_logit(float logit) {
   const Case test_case = two_feature_case({{.type = LayerType::kFlatten}}, {logit});
   const CaseLearner engine(test_case, {.batch_size = 1});
-  return engine.learner->train(engine.steps).loss;
+  return engine.learner->train(engine.steps).front().loss;
 }
 
 TEST(CpuLearner, LossIsExactForHugeLogitsAndShowsThoseThatAreNotFinite) {
@@ -170,6 +170,16 @@ TEST(CpuLearner, LossIsExactForHugeLogitsAndShowsThoseThatAreNotFinite) {
   for (const float logit : {NAN, INFINITY, -INFINITY}) {
     EXPECT_FALSE(std::isfinite(loss_of_logit(logit))) << logit;
   }
+}
+
+TEST(CpuLearner, SaysWhichClassItTookEachSampleFor) {
+  const Case test_case = two_feature_case({{.type = LayerType::kFlatten}}, {1, -1, 0, -2, 3});
+  const CaseLearner engine(test_case, options_for(test_case, 2));
+  std::vector<int32_t> guesses(5, -1);
+  Batch batch = engine.steps.front().batch;
+  batch.guesses = guesses;
+  EXPECT_EQ(engine.learner->gradient(batch, nullptr).correct, 2);
+  EXPECT_THAT(guesses, ::testing::ElementsAre(0, 1, 0, 1, 0));
 }
 
 TEST(CpuLearner, BatchNormKeepsASmallVarianceBesideALargeMean) {

@@ -67,7 +67,7 @@ double magnitude(const std::vector<double>& values) {
 /// What the engine got wrong, or nothing.
 std::string differences(const Case& test_case, const Expected& expected, int threads) {
   const CaseLearner engine(test_case, options_for(test_case, threads));
-  const Tally tally = engine.learner->train(engine.steps);
+  const Tally tally = total_of(engine.learner->train(engine.steps));
   std::vector<float> logits(expected.logits.size());
   engine.learner->infer(test_case.data, test_case.steps.front().rows, logits);
 

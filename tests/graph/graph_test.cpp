@@ -40,7 +40,7 @@ Layer relu() {
   return plain(LayerType::kRelu);
 }
 
-Network resolve(std::vector<Layer> layers, Initialiser init = Initialiser::kPytorch) {
+Network resolve(std::vector<Layer> layers, Initialiser init = {}) {
   return resolve_network({.init = init, .layers = std::move(layers)}, {3, 12, 12}, 10);
 }
 
@@ -99,12 +99,6 @@ TEST(InitialWeights, HaveTheInitialisersVariance) {
   EXPECT_THAT(uniform.at("2.weight").values, Each(1));
   EXPECT_THAT(uniform.at("2.running_mean").values, Each(0));
   EXPECT_THAT(uniform.at("2.running_var").values, Each(1));
-
-  const Tensors lecun = initial_weights(resolve(layers, Initialiser::kLecunNormal), 0);
-  EXPECT_NEAR(mean_square(lecun.at("1.weight")) * 432, 1, 0.03);
-  EXPECT_THAT(lecun.at("1.bias").values, Each(0));
-  const Tensors he = initial_weights(resolve(layers, Initialiser::kHeNormal), 0);
-  EXPECT_NEAR(mean_square(he.at("1.weight")) * 432, 2, 0.06);
 }
 
 TEST(InitialWeights, FollowFromTheSeed) {

@@ -67,11 +67,21 @@ TEST(Learner, ApplyMovesOnlyTheTrainableTensors) {
   EXPECT_THAT(learner.weights().values, ElementsAre(4, 8, 12, 0, 16, 5, 6));
 }
 
-TEST(Learner, TrainUpdatesAfterEachBatchAndAddsUpTheTallies) {
+TEST(Learner, ApplyClipsTheWholeGradientsLength) {
+  ToyLearner learner;
+  std::ranges::copy(std::vector<float>{30, 0, 0, 0, 40}, learner.gradients().values.begin());
+  learner.apply({.rate = 1, .clip_norm = 5});
+  EXPECT_THAT(learner.weights().values,
+              ::testing::Pointwise(::testing::FloatEq(), {5, 16, 24, 0, 28, 5, 6}));
+}
+
+TEST(Learner, TrainUpdatesAfterEachBatchAndTalliesEach) {
   ToyLearner learner;
   const std::vector<Step> steps{{{.position = 1, .global_size = 10}, {.rate = 0.5}},
                                 {{.position = 2, .global_size = 3}, {.rate = 0.125}}};
-  const Tally tally = learner.train(steps);
+  const std::vector<Tally> tallies = learner.train(steps);
+  const Tally tally = total_of(tallies);
+  EXPECT_EQ(tallies.at(1).samples, 3);
   EXPECT_THAT(learner.weights().values, ElementsAre(3, 6, 9, 0, 12, 5, 6));
   EXPECT_EQ(tally.samples, 13);
   EXPECT_EQ(tally.correct, 2);

@@ -141,7 +141,19 @@ TEST_F(ModelFileTest, RoundTripsExactly) {
   EXPECT_EQ(content(), first);
 }
 
+TEST_F(ModelFileTest, ACheckpointIsAModelWithAnAttachment) {
+  model_.checkpoint = {"notes", {{"0.bias", {{1}, {7}}}}};
+  save_model(model_, file_);
+  const StoredModel loaded = load_model(file_);
+  EXPECT_EQ(loaded.weights, model_.weights);
+  EXPECT_EQ(loaded.checkpoint.value().text, "notes");
+  EXPECT_EQ(loaded.checkpoint->tensors, model_.checkpoint->tensors);
+  EXPECT_EQ(load_weights(file_, model_.network), model_.weights);
+}
+
 TEST_F(ModelFileTest, NoDamageYieldsAnotherModel) {
+  model_.checkpoint = {std::string(300, 'x'), model_.weights};
+  save_model(model_, file_);
   const std::string sound = content();
   const RandomKey key(0, RandomUse::kShuffle);
   for (uint64_t trial = 0; trial < 300; ++trial) {
@@ -201,22 +213,32 @@ TEST(Inference, ScoresWithTrueClassesAsRows) {
   learner.logits = [](float, uint32_t row) {
     return row == 3 ? std::vector<float>{0, 1} : std::vector<float>{std::log(3.0F), 0};
   };
-  const Evaluation result = evaluate(learner, data, Rows{0, 1, 3}, 2);
+  const Evaluation result = evaluate(learner, data, Rows{0, 1, 3}, {2});
   EXPECT_EQ(result.samples, 3);
   EXPECT_DOUBLE_EQ(result.accuracy, 2.0 / 3);
   EXPECT_NEAR(result.loss, (-std::log(0.75) - std::log(0.25) + std::log1p(std::exp(-1))) / 3, 1e-7);
   EXPECT_THAT(result.confusion, ElementsAre(ElementsAre(1, 0), ElementsAre(1, 1)));
 
-  const Predictions predictions = predict(learner, data, Rows{3, 0}, 2);
+  const Predictions predictions = predict(learner, data, Rows{3, 0}, {2});
   EXPECT_THAT(predictions.labels, ElementsAre(1, 0));
   EXPECT_THAT(predictions.probabilities, ElementsAre(FloatEq(0.26894143F), FloatEq(0.7310586F),
                                                      FloatEq(0.75F), FloatEq(0.25F)));
 }
 
+TEST(Inference, ReadsSquaredErrorOutputsAsProbabilities) {
+  ScriptedLearner learner;
+  learner.logits = [](float, uint32_t) { return std::vector<float>{-0.5, 1.5, 0.5}; };
+  const Dataset data{.size = 1, .labels = {2}};
+  EXPECT_DOUBLE_EQ(evaluate(learner, data, Rows{0}, {3, Loss::kMse}).loss,
+                   (0.25 + 2.25 + 0.25) / 3);
+  EXPECT_THAT(predict(learner, data, Rows{0}, {3, Loss::kMse}).probabilities,
+              ::testing::Pointwise(::testing::FloatNear(1e-7F), {0.0F, 0.75F, 0.25F}));
+}
+
 TEST(Inference, HugeLogitsGiveAFiniteLoss) {
   ScriptedLearner learner;
   learner.logits = [](float, uint32_t) { return std::vector<float>{0x1p127F, -0x1p127F}; };
-  EXPECT_EQ(evaluate(learner, {.size = 1, .labels = {1}}, Rows{0}, 2).loss, 0x1p128);
+  EXPECT_EQ(evaluate(learner, {.size = 1, .labels = {1}}, Rows{0}, {2}).loss, 0x1p128);
 }
 
 TEST(Inference, TakesALargeSetInChunksAndCountsEachSampleOnce) {
@@ -225,7 +247,7 @@ TEST(Inference, TakesALargeSetInChunksAndCountsEachSampleOnce) {
   learner.logits = [](float, uint32_t row) {
     return std::vector<float>{0, row == 70000 ? 1.0F : -1};
   };
-  EXPECT_THAT(evaluate(learner, data, all_rows(data), 2).confusion[0], ElementsAre(70000, 1));
+  EXPECT_THAT(evaluate(learner, data, all_rows(data), {2}).confusion[0], ElementsAre(70000, 1));
   EXPECT_LT(learner.most_rows_inferred, 40000);
 }
 
@@ -233,7 +255,7 @@ TEST(Inference, NamesASampleWhoseOutputIsNotFinite) {
   const Dataset data{.size = 3, .origin = "digits"};
   ScriptedLearner learner;
   learner.logits = [](float, uint32_t row) { return std::vector<float>{0, row == 2 ? NAN : 0}; };
-  EXPECT_THAT(run_error_of([&] { predict(learner, data, all_rows(data), 2); }),
+  EXPECT_THAT(run_error_of([&] { predict(learner, data, all_rows(data), {2}); }),
               HasSubstr("sample 2 of digits"));
 }
 

@@ -1,12 +1,11 @@
 #include <gmock/gmock.h>
 
-#include <numbers>
+#include <cmath>
 #include <ostream>
 #include <string>
 #include <vector>
 
 #include "optim/optimizer.h"
-#include "optim/schedule.h"
 #include "reference/dice.h"
 #include "reference/optimizer.h"
 
@@ -32,10 +31,20 @@ void PrintTo(const Rule& rule, std::ostream* out) {
 
 std::vector<Rule> rules() {
   using enum OptimizerType;
+  ByEpoch<double> later_momentum = 0;
+  later_momentum.changes[1] = 0.97;
   return {
       {"sgd", {.type = kSgd, .learning_rate = 0.1}, 0},
       {"momentum", {.type = kSgd, .learning_rate = 0.02, .momentum = 0.9}, 1},
       {"nesterov", {.type = kSgd, .learning_rate = 0.05, .momentum = 0.7, .nesterov = true}, 1},
+      {"cntk",
+       {.learning_rate = 0.01,
+        .momentum = later_momentum,
+        .per_sample = true,
+        .unit_gain = true,
+        .rate_in_velocity = true},
+       1},
+      {"caffe", {.learning_rate = 0.02, .momentum = 0.9, .rate_in_velocity = true}, 1},
       {"adam", {.type = kAdam, .learning_rate = 0.01}, 2},
       {"adam_large_eps", {.type = kAdam, .learning_rate = 0.1, .betas = {0.7, 0.9}, .eps = 0.1}, 2},
       {"adam_without_memory", {.type = kAdam, .learning_rate = 0.01, .betas = {0, 0}}, 2},
@@ -69,9 +78,12 @@ TEST_P(Rules, FollowTheReference) {
     std::vector<double> expected(weights.begin(), weights.end());
     for (int step = 0; step < 30; ++step) {
       const std::vector<float> gradients = random_values();
+      const int samples = dice_.between(1, 9);
       const double factor = dice_.uniform(0.1, 1);
-      update_range(optimizer.update(step, factor), weights.data(), gradients.data(), 0, kSize);
-      yardstick.step(expected, {gradients.begin(), gradients.end()}, factor);
+      update_range(optimizer.update({step, factor, step / 10, samples}), weights.data(),
+                   gradients.data(), 0, kSize);
+      yardstick.step(expected, {gradients.begin(), gradients.end()},
+                     {factor, 1, step / 10, samples});
       ASSERT_THAT(weights, Pointwise(DoubleNear(2e-6), expected))
           << "step " << step << ", weight decay " << weight_decay;
     }
@@ -86,8 +98,8 @@ TEST_P(Rules, GiveTheSameInPiecesAsWhole) {
   std::vector<float> pieces = whole;
   for (int step = 0; step < 3; ++step) {
     const std::vector<float> gradients = random_values();
-    update_range(whole_optimizer.update(step, 1), whole.data(), gradients.data(), 0, kSize);
-    const Update update = piece_optimizer.update(step, 1);
+    update_range(whole_optimizer.update({step}), whole.data(), gradients.data(), 0, kSize);
+    const Update update = piece_optimizer.update({step});
     update_range(update, pieces.data(), &gradients[kCut], kCut, kSize - kCut);
     update_range(update, pieces.data(), gradients.data(), 0, kCut);
   }
@@ -101,7 +113,7 @@ TEST_P(Rules, LeavePaddingAtZeroEvenWithoutEps) {
   std::vector<float> weights(kSize);
   const std::vector<float> gradients(kSize);
   for (int step = 0; step < 2; ++step) {
-    update_range(optimizer.update(step, 1), weights.data(), gradients.data(), 0, kSize);
+    update_range(optimizer.update({step}), weights.data(), gradients.data(), 0, kSize);
   }
   EXPECT_THAT(weights, Each(0));
 }
@@ -114,40 +126,35 @@ TEST_P(Rules, KeepOnlyTheStateTheyNeed) {
   }
 }
 
-std::vector<double> factors(ScheduleType type, double warmup, int steps) {
-  std::vector<double> all(steps);
-  for (int step = 0; step < steps; ++step) all[step] = rate_factor({type, warmup}, step, steps);
-  return all;
+TEST(Optimizer, MakesCntksUpdateFromItsFormula) {
+  // v = m v + (1 - m) rate G and w -= v, with m = momentum^M and G the sum over M samples.
+  const Optimizer optimizer({.learning_rate = 0.1,
+                             .momentum = 0.5,
+                             .per_sample = true,
+                             .unit_gain = true,
+                             .rate_in_velocity = true},
+                            1);
+  float weight = 0;
+  const float mean_gradient = 3;
+  update_range(optimizer.update({.samples = 2}), &weight, &mean_gradient, 0, 1);
+  EXPECT_FLOAT_EQ(weight, -0.75 * 0.1 * 6);
+  update_range(optimizer.update({.step = 1, .rate_factor = 0.5, .samples = 3}), &weight,
+               &mean_gradient, 0, 1);
+  EXPECT_FLOAT_EQ(weight, -0.45 - (0.125 * 0.45 + 0.875 * 0.05 * 9));
 }
 
-auto are(const std::vector<double>& expected) {
-  return Pointwise(DoubleNear(1e-12), expected);
+TEST(Optimizer, TakesACycledMomentumForAdamsFirstBeta) {
+  const Update update =
+      Optimizer({.type = OptimizerType::kAdam, .learning_rate = 1}, 1).update({.momentum = 0.75});
+  EXPECT_EQ(update.first_keep, 0.75);
+  EXPECT_EQ(update.rate, 4);
 }
 
-TEST(Schedule, DecaysFromOneTowardsZero) {
-  constexpr double kSwing = std::numbers::sqrt2 / 4;
-  EXPECT_THAT(factors(ScheduleType::kConstant, 0, 4), are({1, 1, 1, 1}));
-  EXPECT_THAT(factors(ScheduleType::kLinear, 0, 4), are({1, 0.75, 0.5, 0.25}));
-  EXPECT_THAT(factors(ScheduleType::kCosine, 0, 4), are({1, 0.5 + kSwing, 0.5, 0.5 - kSwing}));
-}
-
-TEST(Schedule, WarmsUpOverARoundedShareOfTheSteps) {
-  EXPECT_THAT(factors(ScheduleType::kConstant, 0.45, 4), are({0.5, 1, 1, 1}));
-  EXPECT_THAT(factors(ScheduleType::kLinear, 0.4, 6), are({0.5, 1, 1, 0.75, 0.5, 0.25}));
-  EXPECT_THAT(factors(ScheduleType::kCosine, 0.4, 5), are({0.5, 1, 1, 0.75, 0.25}));
-  EXPECT_THAT(factors(ScheduleType::kLinear, 1, 4), are({0.25, 0.5, 0.75, 1}));
-}
-
-TEST(Schedule, WastesNoStepOnARateOfZero) {
-  using enum ScheduleType;
-  for (const ScheduleType type : {kConstant, kLinear, kCosine}) {
-    for (const double warmup : {0.0, 0.001, 0.5, 0.999, 1.0}) {
-      for (const int steps : {1, 2, 3, 469}) {
-        EXPECT_THAT(factors(type, warmup, steps),
-                    Each(::testing::AllOf(::testing::Gt(0), ::testing::Le(1))));
-      }
-    }
-  }
+TEST(Optimizer, ClippingPassesOnANan) {
+  float weight = 0;
+  const float gradient = NAN;
+  update_range(Optimizer({.clip_value = 1}, 1).update({}), &weight, &gradient, 0, 1);
+  EXPECT_TRUE(std::isnan(weight));
 }
 
 }  // namespace

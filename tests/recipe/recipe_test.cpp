@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "recipe/names.h"
 #include "support/input_error.h"
 #include "support/property.h"
 #include "support/scratch_folder.h"
@@ -99,7 +100,8 @@ layers = [
        .ceil_mode = true}};
   EXPECT_EQ(read.seed, 7);
   EXPECT_EQ(read.data, (DataSettings{"d", 0.25, 3, Normalize::kNone, SamplerType::kBalanced, 2}));
-  EXPECT_EQ(read.model, (ModelSettings{Loss::kCrossEntropy, 0.1, Initialiser::kHeNormal, layers}));
+  EXPECT_EQ(read.model,
+            (ModelSettings{Loss::kCrossEntropy, 0.1, {InitialiserType::kHeNormal}, {}, layers}));
   EXPECT_EQ(read.train, (TrainSettings{4, 5, 6}));
   EXPECT_EQ(read.optimizer, (OptimizerSettings{.type = OptimizerType::kAdamW,
                                                .learning_rate = 2,
@@ -107,6 +109,45 @@ layers = [
                                                .betas = {0, 0.75},
                                                .eps = 0.125}));
   EXPECT_EQ(read.schedule, (ScheduleSettings{ScheduleType::kCosine, 0.375}));
+}
+
+TEST(Recipe, ReadsValuesByEpochFromATableOrAList) {
+  const std::map<int64_t, int> table{{0, 8}, {1, 16}, {9, 32}};
+  EXPECT_EQ(parse("", {"train.batch_size={10=32,1=8,2=16}"}).train.batch_size.changes, table);
+  const ByEpoch<double> momentum = parse("", {"optimizer.momentum=[0, 0.5]"}).optimizer.momentum;
+  EXPECT_EQ(momentum.at(0), 0);
+  EXPECT_EQ(momentum.at(99), 0.5);
+}
+
+TEST(Recipe, ReadsIntervalsAsPeopleTypeThem) {
+  using enum Interval::Unit;
+  const std::pair<std::string, Interval> cases[] = {
+      {"60 s", {kSeconds, 60}},  {"0.5s", {kSeconds, 0.5}},    {"2 Minutes", {kSeconds, 120}},
+      {"1h", {kSeconds, 3600}},  {"500 steps", {kSteps, 500}}, {"1e12 steps", {kSteps, 1e12}},
+      {"1 epoch", {kEpochs, 1}}, {"3epochs", {kEpochs, 3}},    {"never", {}}};
+  for (const auto& [text, expected] : cases) {
+    const Settings read = parse("", {"train.checkpoint_every=" + text});
+    EXPECT_EQ(read.train.checkpoint_every, expected) << text;
+    EXPECT_TRUE(survives_printing(read)) << text;
+  }
+}
+
+TEST(Recipe, OneCycleMovesTheMomentumUnlessOneIsWritten) {
+  const Settings cycled = parse("", {"schedule.type=one_cycle"});
+  EXPECT_TRUE(cycled.schedule.cycle_momentum);
+  EXPECT_EQ(cycled.optimizer.momentum.at(0), 0.95);
+  const Settings fixed = parse("", {"schedule.type=one_cycle", "optimizer.momentum=0.5"});
+  EXPECT_FALSE(fixed.schedule.cycle_momentum);
+  EXPECT_EQ(fixed.optimizer.momentum.at(0), 0.5);
+  EXPECT_TRUE(survives_printing(cycled) && survives_printing(fixed));
+}
+
+TEST(Recipe, EveryScheduleWorksWithItsDefaults) {
+  for (const std::string_view type : names_of(ScheduleType{})) {
+    EXPECT_TRUE(
+        survives_printing(parse("", {"data.validation=5", fmt::format("schedule.type={}", type)})))
+        << type;
+  }
 }
 
 TEST(Recipe, NamesMatchTheirEnumerators) {
@@ -184,6 +225,26 @@ TEST(RecipeErrors, NameThePlaceAndTheCause) {
       {"[optimizer]\nlearning_rate = inf", "not inf"},
       {"[optimizer]\nlearning_rate = -0.1", "not -0.1"},
       {"[train]\nepochs = 2.0", "train.epochs must be an integer from 0 to 1000000000, not 2.0"},
+      {"[train]\nbatch_size = { 2 = 8 }", "such as { 1 = A, 7 = B }, not { 2 = 8 }"},
+      {"[train]\nbatch_size = { 0 = 8, 1 = 4 }", "train.batch_size must be"},
+      {"[train]\nbatch_size = { 1 = 8, 01 = 4 }", "train.batch_size must be"},
+      {"[train]\nbatch_size = [8, 0]", "not [8, 0]"},
+      {"[train]\nbatch_size = []", "not []"},
+      {"[train]\ncheckpoint_every = 60", "must be an interval such as \"60 s\""},
+      {"[train]\ncheckpoint_every = '0 steps'", "not \"0 steps\""},
+      {"[train]\ncheckpoint_every = '1.5 epochs'", "not \"1.5 epochs\""},
+      {"[train]\nvalidate_every = '10 s'", "must be a count such as"},
+      {"init = 'he_norml'", "did you mean \"he_normal\"?"},
+      {"init = { type = 'normal', std = 1 }", "not { std = 1, type = \"normal\" }"},
+      {"[optimizer]\nclip_norm = 1\nclip_value = 1", "net.toml:5: give optimizer.clip_norm or"},
+      {"[optimizer]\nmomentum = 1\nper_sample = true", "would let no gradient in"},
+      {"[schedule]\ntype = 'step'\nmilestones = [3, 3]", "a list of rising integers"},
+      {"[schedule]\ntype = 'step'\nmilestones = [3]\nstep_size = 2", "not both"},
+      {"[schedule]\ntype = 'plateau'",
+       "net.toml:4: a plateau schedule needs samples to validate on"},
+      {"[early_stopping]\npatience = '2 epochs'", "net.toml:4: early stopping needs samples"},
+      {"[optimizer]\ntype = 'adagrad'\n[schedule]\ntype = 'one_cycle'\ncycle_momentum = true",
+       "cycle_momentum needs adam"},
       {"[train]\nepochs = '2'", "not \"2\""},
       {"[train]\nbatch_size = 4294967297", "not 4294967297"},
       {"[[train]]", "train must be a table"},
@@ -391,7 +452,7 @@ TEST(Printing, AnySettingsSurviveIt) {
 }
 
 TEST(Recipe, DamagedTextIsRefusedOrStillARecipe) {
-  const std::string intact = print_recipe(load_recipe("mnist").settings);
+  const std::string intact = print_recipe(load_recipe("cntk").settings);
   const std::vector<std::string> scraps{"",  "[",  "]",    "[[",     "{",      "}",   "=", ",",
                                         ".", "\"", "'",    "\n",     "\\",     "-",   "9", "e",
                                         ":", "T",  "\xFF", "\u00A0", "\u3042", "\x1B"};

@@ -33,11 +33,15 @@ std::string options(const Layer& layer) {
 }
 
 std::string text(const OptimizerSettings& optimizer) {
-  return fmt::format("{} rate {:.3g} weight_decay {} momentum {}{} betas {} {} rho {} eps {}",
-                     kOptimizerNames.at(static_cast<size_t>(optimizer.type)),
-                     optimizer.learning_rate, optimizer.weight_decay, optimizer.momentum,
-                     optimizer.nesterov ? " nesterov" : "", optimizer.betas[0], optimizer.betas[1],
-                     optimizer.rho, optimizer.eps);
+  return fmt::format(
+      "{} rate {:.3g} weight_decay {} momentum {} then {}{}{}{}{} betas {} {} rho {} eps {} "
+      "clip_norm {} clip_value {}",
+      kOptimizerNames.at(static_cast<size_t>(optimizer.type)), optimizer.learning_rate,
+      optimizer.weight_decay, optimizer.momentum.at(0), optimizer.momentum.at(1),
+      optimizer.nesterov ? " nesterov" : "", optimizer.per_sample ? " per_sample" : "",
+      optimizer.unit_gain ? " unit_gain" : "",
+      optimizer.rate_in_velocity ? " rate_in_velocity" : "", optimizer.betas[0], optimizer.betas[1],
+      optimizer.rho, optimizer.eps, optimizer.clip_norm, optimizer.clip_value);
 }
 
 }  // namespace
@@ -45,11 +49,12 @@ std::string text(const OptimizerSettings& optimizer) {
 std::string describe(const Case& test_case) {
   const Dataset& data = test_case.data;
   std::string lines = fmt::format(
-      "case {}: {} samples of {} {}, pad {}, {}, {} classes, batch {}, label smoothing {}\n",
+      "case {}: {} samples of {} {}, pad {}, {}, {} classes, batch {}, {}, label smoothing {}\n",
       test_case.seed, data.size, data.shape.text(),
       data.element == Element::kByte ? "bytes" : "floats", test_case.preprocessing.pad,
       test_case.preprocessing.mean[0] != 0 ? "normalised" : "not normalised", test_case.classes,
-      test_case.batch_size, test_case.model.label_smoothing);
+      test_case.batch_size, test_case.model.loss == Loss::kMse ? "mse" : "cross-entropy",
+      test_case.model.label_smoothing);
   const Sequence layers = test_case.layers();
   for (const Node* node : all_nodes(layers)) {
     lines += fmt::format("  {} {}{}: {} -> {}\n", node->name,

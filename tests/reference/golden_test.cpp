@@ -37,6 +37,10 @@ Extent extent_of(const Json& entry, const char* key, Extent fallback) {
   return {entry[key][0], entry[key][1]};
 }
 
+Multipliers multipliers_of(const Json& entry, const char* key) {
+  return entry.contains(key) ? Multipliers{entry[key][0], entry[key][1]} : Multipliers{};
+}
+
 std::vector<Layer> layers_of(const Json& entry, const char* key) {
   std::vector<Layer> layers;
   for (const Json& options : entry.value(key, Json::array())) {
@@ -51,6 +55,8 @@ std::vector<Layer> layers_of(const Json& entry, const char* key) {
     layer.ceil_mode = options.value("ceil_mode", layer.ceil_mode);
     layer.eps = options.value("eps", layer.eps);
     layer.momentum = options.value("momentum", layer.momentum);
+    layer.rate_multiplier = multipliers_of(options, "rate_multiplier");
+    layer.decay_multiplier = multipliers_of(options, "decay_multiplier");
     layer.layers = layers_of(options, "layers");
     layer.shortcut = layers_of(options, "shortcut");
   }
@@ -62,12 +68,14 @@ OptimizerSettings optimizer_of(const Json& net) {
   OptimizerSettings optimizer;
   optimizer.type = type_of<OptimizerType>(options, kOptimizerNames);
   optimizer.learning_rate = options.at("lr");
-  optimizer.momentum = options.value("momentum", optimizer.momentum);
+  optimizer.momentum = options.value("momentum", 0.0);
   optimizer.nesterov = options.value("nesterov", optimizer.nesterov);
   optimizer.weight_decay = options.value("weight_decay", optimizer.weight_decay);
   optimizer.betas = options.value("betas", optimizer.betas);
   optimizer.rho = options.value("rho", optimizer.rho);
   optimizer.eps = options.value("eps", optimizer.eps);
+  optimizer.clip_norm = net.value("clip_norm", 0.0);
+  optimizer.clip_value = net.value("clip_value", 0.0);
   return optimizer;
 }
 
@@ -123,6 +131,7 @@ void expect_near(const Values& actual, const Json& expected) {
 void expect_same_training(const Json& net) {
   ModelSettings model;
   model.layers = layers_of(net, "layers");
+  model.loss = net.value("loss", "") == "mse" ? Loss::kMse : Loss::kCrossEntropy;
   model.label_smoothing = net.value("label_smoothing", 0.0);
   Trainer trainer(model, optimizer_of(net), input_of(net), starting_tensors(net));
 

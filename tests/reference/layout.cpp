@@ -118,7 +118,10 @@ std::vector<TensorInfo> list_tensors(const Sequence& sequence) {
     const int64_t inputs = node->input.channels;
     const int64_t outputs = node->output.channels;
     const auto add = [&](const char* suffix, TensorKind kind, std::vector<int64_t> shape) {
-      tensors.push_back({node->name + suffix, std::move(shape), kind, node->fan_in()});
+      const bool weights = kind == TensorKind::kWeight || kind == TensorKind::kScale;
+      tensors.push_back({node->name + suffix, std::move(shape), kind, node->fan_in(),
+                         weights ? layer.rate_multiplier.weights : layer.rate_multiplier.bias,
+                         weights ? layer.decay_multiplier.weights : layer.decay_multiplier.bias});
     };
     if (layer.type == LayerType::kConv) {
       add(".weight", TensorKind::kWeight,

@@ -48,6 +48,8 @@ struct TensorInfo {
   std::vector<int64_t> shape;
   TensorKind kind = TensorKind::kWeight;
   int64_t fan_in = 0;
+  double rate_multiplier = 1;
+  double decay_multiplier = 1;
 
   int64_t size() const;
 };

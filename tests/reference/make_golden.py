@@ -1,6 +1,7 @@
-"""Writes golden.json: what PyTorch makes of a few small nets, trained in float64.
+"""Writes golden.json and golden_schedules.json: what PyTorch makes of a few small nets, trained in
+float64, and of its schedules.
 
-The fixture is committed so that the tests need no PyTorch. Run this again after changing NETS.
+The fixtures are committed so that the tests need no PyTorch. Run this again after changing a case.
 """
 
 import json
@@ -125,6 +126,46 @@ NETS: dict[str, Spec] = {
         "layers": [conv(5, [2, 2]), spec("relu"), conv(4, [1, 1]), spec("global_avg_pool")],
         "optimizer": spec("adadelta", lr=0.8, rho=0.6, eps=1e-4, weight_decay=0.02),
     },
+    "squared_error": {
+        "input": [6],
+        "layers": [
+            dense(5, rate_multiplier=[0.5, 2], decay_multiplier=[3, 0]),
+            spec("batch_norm", rate_multiplier=[2, 0]),
+            dense(4),
+        ],
+        "optimizer": spec("adamw", lr=0.02, eps=1e-3, weight_decay=0.2),
+        "loss": "mse",
+        "clip_norm": 0.3,
+    },
+    "clipped_values": {
+        "input": [6],
+        "layers": [dense(5, decay_multiplier=[2, 0.5]), spec("tanh"), dense(3)],
+        "optimizer": spec("sgd", lr=0.1, momentum=0.8, weight_decay=0.1),
+        "clip_value": 0.05,
+    },
+}
+
+SCHEDULE_STEPS = 20
+# A recipe's [schedule] table, and the scheduler that it stands for.
+SCHEDULES: dict[str, tuple[str, Spec]] = {
+    "type = 'step', unit = 'step', step_size = 6": ("StepLR", {"step_size": 6}),
+    "type = 'step', unit = 'step', milestones = [3, 11], gamma = 0.5": (
+        "MultiStepLR",
+        {"milestones": [3, 11], "gamma": 0.5},
+    ),
+    "type = 'exponential', unit = 'step', gamma = 0.8": ("ExponentialLR", {"gamma": 0.8}),
+    "type = 'cosine'": ("CosineAnnealingLR", {"T_max": SCHEDULE_STEPS}),
+    "type = 'one_cycle'": ("OneCycleLR", {"max_lr": 1, "total_steps": SCHEDULE_STEPS}),
+    "type = 'one_cycle', warmup = 0.42, div_factor = 4, base_momentum = 0.5": (
+        "OneCycleLR",
+        {
+            "max_lr": 1,
+            "total_steps": SCHEDULE_STEPS,
+            "pct_start": 0.42,
+            "div_factor": 4,
+            "base_momentum": 0.5,
+        },
+    ),
 }
 
 
@@ -139,7 +180,8 @@ class Residual(nn.Module):
 
 
 def options_of(entry: Spec) -> Spec:
-    return {key: value for key, value in entry.items() if key not in ("type", "outputs")}
+    ours = ("type", "outputs", "rate_multiplier", "decay_multiplier")
+    return {key: value for key, value in entry.items() if key not in ours}
 
 
 def make_layer(layer: Spec, example: torch.Tensor) -> nn.Module:
@@ -197,6 +239,24 @@ def digest(tensor: torch.Tensor) -> list[float]:
     return [float((tensor * wave(list(tensor.shape), phase)).sum()) for phase in (1, 2)]
 
 
+def parameter_groups(case: Spec, net: nn.Sequential) -> list[Spec]:
+    """Multipliers are read only from nets with no residual and no implied flatten."""
+    groups = []
+    for name, tensor in net.named_parameters():
+        index, side = int(name.split(".")[0]), int(name.endswith("bias"))
+        layer = case["layers"][index] if len(net) == len(case["layers"]) else {}
+        rate, decay = (layer.get(f"{key}_multiplier", [1, 1])[side] for key in ("rate", "decay"))
+        decay *= case["optimizer"].get("weight_decay", 0)
+        groups.append({"params": [tensor], "multiplier": rate, "weight_decay": decay})
+    return groups
+
+
+def loss_of(case: Spec, outputs: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    if case.get("loss") == "mse":
+        return nn.MSELoss()(outputs, torch.eye(outputs.shape[1])[labels])
+    return nn.CrossEntropyLoss(label_smoothing=case.get("label_smoothing", 0.0))(outputs, labels)
+
+
 def train(case: Spec) -> Spec:
     batch_shape = [BATCH, *case["input"]]
     net = make_net(case["layers"], torch.zeros(batch_shape))
@@ -204,15 +264,19 @@ def train(case: Spec) -> Spec:
     tensors = {name: t for name, t in net.state_dict().items() if t.is_floating_point()}
     set_starting_values(tensors, case.get("zeroed"))
     settings = case["optimizer"]
-    optimizer = OPTIMIZERS[settings["type"]](net.parameters(), **options_of(settings))
-    criterion = nn.CrossEntropyLoss(label_smoothing=case.get("label_smoothing", 0.0))
+    optimizer = OPTIMIZERS[settings["type"]](parameter_groups(case, net), **options_of(settings))
     losses = []
     for step, factor in enumerate(RATE_FACTORS):
         labels = (torch.arange(BATCH) + step) % classes
-        loss = criterion(net(wave(batch_shape, step)).flatten(1), labels)
+        loss = loss_of(case, net(wave(batch_shape, step)).flatten(1), labels)
         optimizer.zero_grad()
         loss.backward()
-        optimizer.param_groups[0]["lr"] = settings["lr"] * factor
+        if "clip_norm" in case:
+            nn.utils.clip_grad_norm_(net.parameters(), case["clip_norm"])
+        if "clip_value" in case:
+            nn.utils.clip_grad_value_(net.parameters(), case["clip_value"])
+        for group in optimizer.param_groups:
+            group["lr"] = settings["lr"] * factor * group["multiplier"]
         optimizer.step()
         losses.append(loss.item())
     return {
@@ -227,10 +291,28 @@ def train(case: Spec) -> Spec:
     }
 
 
+def follow_schedule(name: str, options: Spec) -> Spec:
+    optimizer = torch.optim.SGD([nn.Parameter(torch.zeros(1))], lr=1)
+    scheduler = getattr(torch.optim.lr_scheduler, name)(optimizer, **options)
+    rates, momenta = [], []
+    for _ in range(SCHEDULE_STEPS):
+        rates.append(optimizer.param_groups[0]["lr"])
+        momenta.append(optimizer.param_groups[0]["momentum"])
+        optimizer.step()
+        scheduler.step()
+    return {"rates": rates, "momenta": momenta}
+
+
+def write(name: str, cases: list[Spec]) -> None:
+    lines = ",\n".join(json.dumps(case) for case in cases)
+    Path(__file__).with_name(name).write_text(f"[\n{lines}\n]\n")
+
+
 def main() -> None:
     torch.set_default_dtype(torch.float64)
-    lines = [json.dumps({"name": name, **case, **train(case)}) for name, case in NETS.items()]
-    Path(__file__).with_name("golden.json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
+    write("golden.json", [{"name": name, **case, **train(case)} for name, case in NETS.items()])
+    schedules = [{"keys": keys, **follow_schedule(*call)} for keys, call in SCHEDULES.items()]
+    write("golden_schedules.json", schedules)
 
 
 if __name__ == "__main__":

@@ -103,7 +103,7 @@ OptimizerSettings random_optimizer(Dice& dice, const Sequence& layers) {
   if (optimizer.type == OptimizerType::kSgd) {
     optimizer.learning_rate = dice.pick({0.01, 0.03});
     optimizer.momentum = dice.pick({0.0, 0.5, 0.9});
-    optimizer.nesterov = optimizer.momentum > 0 && dice.chance(0.4);
+    optimizer.nesterov = optimizer.momentum.largest() > 0 && dice.chance(0.4);
   } else if (optimizer.type == OptimizerType::kAdadelta) {
     optimizer.learning_rate = dice.pick({0.1, 0.3});
     optimizer.rho = dice.pick({0.9, 0.6});
@@ -118,6 +118,40 @@ OptimizerSettings random_optimizer(Dice& dice, const Sequence& layers) {
   for (const Node* node : all_nodes(layers)) widest = std::max(widest, node->fan_in());
   optimizer.learning_rate *= 300 / static_cast<double>(widest);
   return optimizer;
+}
+
+/// Turns the settings into about as strong ones in CNTK's or Caffe's terms.
+void vary_momentum(Dice& dice, OptimizerSettings& optimizer, int batch_size) {
+  optimizer.per_sample = dice.chance(0.3);
+  optimizer.unit_gain = dice.chance(0.3);
+  optimizer.rate_in_velocity = dice.chance(0.3);
+  if (dice.chance(0.3)) optimizer.momentum.changes[1] = 0.7;
+  if (!optimizer.per_sample) return;
+  optimizer.learning_rate /= batch_size;
+  for (auto& [epoch, momentum] : optimizer.momentum.changes) {
+    if (momentum > 0) momentum = 1 - (1 - momentum) / batch_size;
+  }
+}
+
+void vary_multipliers(Dice& dice, std::vector<Layer>& layers) {
+  for (Layer& layer : layers) {
+    layer.rate_multiplier = {dice.pick({1.0, 1.0, 0.0, 0.5}), dice.pick({1.0, 0.0, 2.0})};
+    layer.decay_multiplier = {dice.pick({1.0, 3.0}), dice.pick({1.0, 0.0})};
+    vary_multipliers(dice, layer.layers);
+    vary_multipliers(dice, layer.shortcut);
+  }
+}
+
+void vary_training(Dice& dice, Case& made) {
+  if (dice.chance(0.2)) made.model.loss = Loss::kMse;
+  if (dice.chance(0.25)) vary_multipliers(dice, made.model.layers);
+  if (made.optimizer.type == OptimizerType::kSgd)
+    vary_momentum(dice, made.optimizer, made.batch_size);
+  if (dice.chance(0.15)) {
+    made.optimizer.clip_norm = dice.pick({0.3, 2.0});
+  } else if (dice.chance(0.15)) {
+    made.optimizer.clip_value = 0.05;
+  }
 }
 
 std::vector<CaseStep> random_steps(Dice& dice, int samples, int batch_size) {
@@ -172,6 +206,7 @@ Case random_case(int64_t seed) {
   fill_data(dice, made.data, made.classes);
   made.optimizer = random_optimizer(dice, made.layers());
   made.steps = random_steps(dice, static_cast<int>(made.data.size), made.batch_size);
+  vary_training(dice, made);
   return made;
 }
 

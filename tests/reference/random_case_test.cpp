@@ -69,7 +69,7 @@ class Census {
 
   void add_training(const Case& test_case) {
     note_one_of("optimizer ", kOptimizerNames, test_case.optimizer.type);
-    note_both("nesterov", test_case.optimizer.momentum > 0, test_case.optimizer.nesterov);
+    note_both("nesterov", test_case.optimizer.momentum.largest() > 0, test_case.optimizer.nesterov);
     note_both("weight decay", true, test_case.optimizer.weight_decay > 0);
     note_both("label smoothing", true, test_case.model.label_smoothing > 0);
     note_both("short batch", true, test_case.data.size % test_case.batch_size > 0);

@@ -32,8 +32,8 @@ double log_sum_exp(std::span<const double> logits) {
 }
 
 /// Adds the loss and the hits to `outcome`, and returns the loss's gradient.
-Samples cross_entropy(const Samples& logits, const std::vector<int32_t>& labels, double smoothing,
-                      Outcome& outcome) {
+Samples apply_loss(Loss loss, const Samples& logits, const std::vector<int32_t>& labels,
+                   double smoothing, Outcome& outcome) {
   const int classes = static_cast<int>(logits.shape.size());
   Samples gradient(logits.count, logits.shape);
   for (int sample = 0; sample < logits.count; ++sample) {
@@ -42,13 +42,33 @@ Samples cross_entropy(const Samples& logits, const std::vector<int32_t>& labels,
     const double log_total = log_sum_exp(row);
     for (int c = 0; c < classes; ++c) {
       const double target = smoothing / classes + (c == labels[sample] ? 1 - smoothing : 0);
-      const double log_probability = row[c] - log_total;
-      outcome.loss -= target * log_probability / logits.count;
-      gradient.values[first + c] = (std::exp(log_probability) - target) / logits.count;
+      if (loss == Loss::kMse) {
+        outcome.loss += std::pow(row[c] - target, 2) / classes / logits.count;
+        gradient.values[first + c] = 2 * (row[c] - target) / classes / logits.count;
+      } else {
+        outcome.loss -= target * (row[c] - log_total) / logits.count;
+        gradient.values[first + c] = (std::exp(row[c] - log_total) - target) / logits.count;
+      }
     }
     if (std::max_element(row.begin(), row.end()) - row.begin() == labels[sample]) ++outcome.correct;
   }
   return gradient;
+}
+
+Arrays clip(Arrays gradients, const OptimizerSettings& settings) {
+  double squares = 0;
+  for (const auto& [name, values] : gradients) {
+    for (const double value : values) squares += value * value;
+  }
+  for (auto& [name, values] : gradients) {
+    for (double& value : values) {
+      if (settings.clip_norm > 0)
+        value *= std::min(1.0, settings.clip_norm / (std::sqrt(squares) + 1e-6));
+      if (settings.clip_value > 0)
+        value = std::clamp(value, -settings.clip_value, settings.clip_value);
+    }
+  }
+  return gradients;
 }
 
 }  // namespace
@@ -56,6 +76,7 @@ Samples cross_entropy(const Samples& logits, const std::vector<int32_t>& labels,
 Trainer::Trainer(const ModelSettings& model, const OptimizerSettings& optimizer, Shape input,
                  Arrays tensors)
     : layers_(fitting_layers(model, input, tensors)),
+      loss_(model.loss),
       label_smoothing_(model.label_smoothing),
       optimizer_(optimizer),
       tensors_(std::move(tensors)) {}
@@ -66,7 +87,7 @@ Outcome Trainer::gradient(const LabelledBatch& batch) const {
   pass.training = batch.moment;
   const Applied net = apply_layers(layers_, batch.inputs, pass);
   Outcome outcome;
-  net.backward(cross_entropy(net.output, batch.labels, label_smoothing_, outcome));
+  net.backward(apply_loss(loss_, net.output, batch.labels, label_smoothing_, outcome));
   outcome.gradients = std::move(pass.gradients);
   outcome.statistics = std::move(pass.statistics);
   outcome.margin = pass.margin;
@@ -75,9 +96,13 @@ Outcome Trainer::gradient(const LabelledBatch& batch) const {
 
 Outcome Trainer::step(const LabelledBatch& batch, double rate_factor) {
   Outcome outcome = gradient(batch);
-  for (const auto& [name, gradients] : outcome.gradients) {
-    TensorOptimizer& optimizer = optimizers_.try_emplace(name, optimizer_).first->second;
-    optimizer.step(tensors_.at(name), gradients, rate_factor);
+  const Arrays gradients = clip(outcome.gradients, optimizer_);
+  for (const TensorInfo& info : list_tensors(layers_)) {
+    if (!gradients.contains(info.name)) continue;
+    TensorOptimizer& optimizer = optimizers_.try_emplace(info.name, optimizer_).first->second;
+    optimizer.step(tensors_.at(info.name), gradients.at(info.name),
+                   {rate_factor * info.rate_multiplier, info.decay_multiplier, batch.moment.epoch,
+                    batch.inputs.count});
   }
   for (const auto& [name, values] : outcome.statistics) tensors_.at(name) = values;
   return outcome;

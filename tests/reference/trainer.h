@@ -49,6 +49,7 @@ class Trainer {
 
  private:
   Sequence layers_;
+  Loss loss_;
   double label_smoothing_;
   OptimizerSettings optimizer_;
   Arrays tensors_;

@@ -10,7 +10,7 @@
 namespace paceline::testing {
 
 /// Has one weight, whose gradient is -1, so plain SGD at rate 1 makes it count the steps. Losses
-/// and logits are whatever the test says.
+/// and logits are whatever the test says. In training, it takes odd rows for class 1.
 class ScriptedLearner : public Learner {
  public:
   struct Seen {
@@ -34,6 +34,8 @@ class ScriptedLearner : public Learner {
 
   Tally gradient(const Batch& batch, Reducer* /*reducer*/) override {
     batches.push_back({{batch.rows.begin(), batch.rows.end()}, batch.epoch, batch.position});
+    for (size_t i = 0; i < batch.guesses.size(); ++i)
+      batch.guesses[i] = static_cast<int32_t>(batch.rows[i] % 2);
     const int64_t samples = std::ssize(batch.rows);
     return {
         .samples = samples, .correct = 1, .loss = loss(weight[0]) * static_cast<double>(samples)};
