@@ -8,7 +8,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from bench import check, mnist, peer, recipe, speed, variants
+from bench import built_in, check, mnist, peer, process, recipe, speed, variants
 from bench.__main__ import main
 from bench.errors import BenchError
 from bench.job import Job
@@ -85,14 +85,14 @@ def test_a_process_is_charged_its_own_memory_only():
     script = "print(end='%s'); b'x' * %d"
     answer = '{"train_seconds": 0.25, "test": {"accuracy": 0.5}}'
     small, large = (
-        mnist.time_process([sys.executable, "-c", script % (answer, size)]) for size in (0, 10**8)
+        process.time_process([sys.executable, "-c", script % (answer, size)]) for size in (0, 10**8)
     )
     assert large.peak_megabytes - small.peak_megabytes == pytest.approx(100, abs=5)
     assert (small.train_seconds, small.accuracy) == (0.25, 0.5)
 
 
 def test_the_race_has_both_ratios():
-    ours, theirs = mnist.ProcessRun(0.5, 0.4, 90, 0.99), mnist.ProcessRun(3, 2, 400, 0.99)
+    ours, theirs = process.ProcessRun(0.5, 0.4, 90, 0.99), process.ProcessRun(3, 2, 400, 0.99)
     assert "| Ratio | 6.00x | 5.00x |" in mnist.summarise([ours], [theirs]).markdown
 
 
@@ -121,3 +121,17 @@ def test_a_missing_program_is_one_message(tmp_path, capsys):
     arguments = ["speed", "--paceline", str(tmp_path / "none"), "--json", str(tmp_path / "r.json")]
     assert main(arguments) == 2
     assert capsys.readouterr().err.startswith(f"error: cannot run {tmp_path}/none: ")
+
+
+def test_every_built_in_recipe_has_a_goal():
+    assert set(built_in.GOALS) == {path.stem for path in recipe.BUILT_IN.glob("*.toml")}
+
+
+def test_a_recipe_is_judged_by_its_median_and_a_miss_is_reported():
+    def runs(*accuracies):
+        return [process.ProcessRun(2, 1, 50, accuracy) for accuracy in accuracies]
+
+    report = built_in.summarise({"cntk": runs(0.9, 0.9925, 1), "mnist": runs(0.98, 0.9899, 1)})
+    assert "| `cntk` | 2.0 | 99.25 | 90.00, 99.25, 100.00 | 99.25 |" in report.markdown
+    assert "98.99 (missed)" in report.markdown
+    assert report.failures == ["mnist reached 98.99%, less than 99.0%"]

@@ -70,6 +70,16 @@ class Census {
   void add_training(const Case& test_case) {
     note_one_of("optimizer ", kOptimizerNames, test_case.optimizer.type);
     note_both("nesterov", test_case.optimizer.momentum.largest() > 0, test_case.optimizer.nesterov);
+    const OptimizerSettings& optimizer = test_case.optimizer;
+    const bool sgd = optimizer.type == OptimizerType::kSgd;
+    note_both("per sample", sgd, optimizer.per_sample);
+    note_both("unit gain", sgd, optimizer.unit_gain);
+    note_both("rate in velocity", sgd, optimizer.rate_in_velocity);
+    note_both("momentum by epoch", sgd, optimizer.momentum.changes.size() > 1);
+    note_both("clipped norm", true, optimizer.clip_norm > 0);
+    note_both("clipped values", true, optimizer.clip_value > 0);
+    note_both("multipliers", true, test_case.model.layers.back().rate_multiplier != Multipliers{});
+    note_both("mse", true, test_case.model.loss == Loss::kMse);
     note_both("weight decay", true, test_case.optimizer.weight_decay > 0);
     note_both("label smoothing", true, test_case.model.label_smoothing > 0);
     note_both("short batch", true, test_case.data.size % test_case.batch_size > 0);
@@ -191,14 +201,14 @@ TEST(RandomCase, IsTheSameEverywhere) {
   const Case test_case = random_case(0);
   EXPECT_EQ(describe(test_case),
             "case 0: 5 samples of 1x7x14 floats, pad 0, not normalised, 17 classes, batch 2, "
-            "label smoothing 0.1\n"
+            "cross-entropy, label smoothing 0.1\n"
             "  0 conv 1x1 stride 3x3 padding 0x0: 1x7x14 -> 9x3x5\n"
             "  1 relu: 9x3x5 -> 9x3x5\n"
             "  2 max_pool 2x2 stride 2x2 padding 0x0: 9x3x5 -> 9x1x2\n"
             "  3 global_avg_pool: 9x1x2 -> 9x1x1\n"
             "  4 flatten: 9x1x1 -> 9\n"
             "  5 dense no bias: 9 -> 17\n"
-            "  adagrad rate 0.005 weight_decay 0.1 momentum 0 betas 0.7 0.999 rho 0.9 eps 0.01\n");
+            "  adagrad rate 0.005 weight_decay 0.1 momentum 0 then 0 betas 0.7 0.999 rho 0.9 eps 0.01 clip_norm 0.3 clip_value 0\n");
 }
 
 }  // namespace
