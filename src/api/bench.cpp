@@ -111,7 +111,7 @@ BenchResult bench_recipe(const RecipeSource& source, const BenchOptions& options
           .steps = timed.steps,
           .samples = timed.tally.samples,
           .seconds = timed.seconds,
-          .loss = timed.tally.loss / samples,
+          .loss = timed.tally.mean_loss(),
           .warmup_steps = warmup.steps,
           .batch_size = setup.pace.largest_batch,
           .threads = threads,

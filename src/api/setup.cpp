@@ -25,7 +25,7 @@ std::unique_ptr<cpu::ProfilingLearner> start_learner(const Setup& setup,
                  fmt::format("training this model ({} parameters, batch size {})",
                              setup.network.trainable_values(), setup.pace.largest_batch));
   const Tensors weights = init.empty() ? initial_weights(setup.network, setup.settings.seed)
-                                       : load_weights(init, setup.network);
+                                       : load_weights(init, setup.model_without_weights());
   auto learner = cpu::make_learner(setup.network, setup.preprocessing, setup.options);
   learner->pack(weights, learner->weights().values);
   return learner;
@@ -62,6 +62,12 @@ Recipe read_recipe(const RecipeSource& source) {
 Setup::Setup(Settings recipe, int threads) : settings(std::move(recipe)) {
   if (settings.data.source.empty()) reject("the recipe names no data; give --data or data.source");
   splits = open_splits(settings.data.source);
+  if (splits.classes.size() < 2) {
+    reject(
+        "every sample of {} has the label {}, but training needs at least two classes; are its "
+        "labels right?",
+        splits.train.origin, splits.classes.front());
+  }
   holdout = hold_out(splits, settings.data);
   preprocessing = fit_preprocessing(splits.train, holdout.train_rows, settings.data);
   network = resolve_network(settings.model, preprocessing.padded_shape(),

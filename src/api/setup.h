@@ -30,6 +30,8 @@ struct Setup {
   cpu::Options options;
   cpu::PlanSummary plan;
 
+  StoredModel model_without_weights() const { return {network, preprocessing, splits.classes}; }
+
   /// The most memory that training takes, the data aside.
   double training_bytes() const;
 };

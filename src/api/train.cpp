@@ -45,10 +45,6 @@ Provenance provenance_of(const Setup& setup) {
                           setup.splits.classes);
 }
 
-StoredModel model_without_weights(const Setup& setup) {
-  return {setup.network, setup.preprocessing, setup.splits.classes};
-}
-
 void announce(const Setup& setup, const Position& start) {
   const Pace& pace = setup.pace;
   const int64_t samples = std::ssize(setup.holdout.train_rows);
@@ -75,7 +71,7 @@ class Run {
         state_(std::move(start.state)),
         metrics_(folder.metrics_file(), start.metrics_bytes),
         checkpoints_(folder, job, state_, metrics_,
-                     {model_without_weights(setup), std::move(provenance)}),
+                     {setup.model_without_weights(), std::move(provenance)}),
         callback_(options.on_progress),
         observers_{&metrics_, &checkpoints_, &callback_} {
     if (!options.show_progress) return;
@@ -94,9 +90,7 @@ class Run {
                        .samples = state_.position.samples,
                        .train_seconds = state_.train_seconds,
                        .stop_reason = reason};
-    if (state_.epoch_sums.samples > 0) {
-      result.train_loss = state_.epoch_sums.loss / static_cast<double>(state_.epoch_sums.samples);
-    }
+    if (result.steps > 0) result.train_loss = state_.epoch_sums.mean_loss();
     if (is_finished(reason)) {
       finish(result);
     } else {
@@ -113,11 +107,18 @@ class Run {
     result.best_step = state_.best ? state_.best->step : state_.position.step;
 
     Learner& learner = job_.learner;
-    StoredModel model = model_without_weights(setup_);
+    StoredModel model = setup_.model_without_weights();
     model.weights = learner.unpack(learner.weights().values);
-    save_model(std::move(model), folder_.model_file());
-    if (const std::optional<Dataset>& test = setup_.splits.test) {
-      result.test = evaluate(learner, *test, all_rows(*test), job_.head);
+    folder_.store_model(encode_model(std::move(model)));
+    if (setup_.splits.test) result.test = test_on(*setup_.splits.test);
+  }
+
+  Evaluation test_on(const Dataset& test) const {
+    try {
+      return evaluate(job_.learner, test, all_rows(test), job_.head);
+    } catch (const NonFiniteOutput& error) {
+      fail("{}, so the model has no test score; it is saved as {}", error.what(),
+           folder_.model_file().string());
     }
   }
 

@@ -64,6 +64,26 @@ int affinity_cores() {
   return sched_getaffinity(0, bytes, mask.data()) == 0 ? CPU_COUNT_S(bytes, mask.data()) : 1;
 }
 
+double bytes_of_pages(double pages) {
+  return pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+double address_space_limit() {
+  rlimit limit{RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  return static_cast<double>(limit.rlim_cur);
+}
+
+/// Mapped files count against the address space, but their pages can be given back.
+double memory_left() {
+  double mapped = 0;
+  double resident = 0;
+  double from_files = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident >> from_files;
+  return std::min(usable_memory() - bytes_of_pages(resident - from_files),
+                  address_space_limit() - bytes_of_pages(mapped));
+}
+
 }  // namespace
 
 int usable_cores(const fs::path& root) {
@@ -77,11 +97,7 @@ int usable_cores(const fs::path& root) {
 
 double usable_memory(const fs::path& root) {
   double bytes =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  rlimit address_space{};
-  if (getrlimit(RLIMIT_AS, &address_space) == 0) {
-    bytes = std::min(bytes, static_cast<double>(address_space.rlim_cur));
-  }
+      std::min(bytes_of_pages(static_cast<double>(sysconf(_SC_PHYS_PAGES))), address_space_limit());
   for (const fs::path& folder : cgroup_folders(root, "memory")) {
     for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
       std::ifstream file(folder / name);
@@ -92,7 +108,7 @@ double usable_memory(const fs::path& root) {
 }
 
 void require_memory(double bytes, std::string_view what) {
-  const double usable = usable_memory();
+  const double usable = memory_left();
   if (bytes > usable) {
     reject("{} needs {} of memory, but only {} can be used here", what, format_bytes(bytes),
            format_bytes(usable));

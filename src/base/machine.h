@@ -12,7 +12,8 @@ int usable_cores(const std::filesystem::path& root = "/");
 /// The machine's memory in bytes, capped by this process's cgroups and address-space limit.
 double usable_memory(const std::filesystem::path& root = "/");
 
-/// Throws InputError, "`what` needs ... of memory, but ...", if `bytes` cannot fit.
+/// Throws InputError, "`what` needs ... of memory, but ...", if `bytes` cannot fit beside what
+/// the process already holds.
 void require_memory(double bytes, std::string_view what);
 
 }  // namespace paceline

@@ -7,3 +7,6 @@
 #else
 #define PACELINE_ELEMENTWISE inline __attribute__((always_inline))
 #endif
+
+/// The same for a lambda within it.
+#define PACELINE_INLINED __attribute__((always_inline))

@@ -34,9 +34,8 @@ std::string plan_text(const PlanReport& plan) {
       start = {"", ""};
     }
   }
-  return fmt::format("Plan ({}, threads {}, tile {}, memory {:.1f} MB besides the data)\n{}",
-                     plan.simd, plan.threads, plan.tile, plan.memory_bytes / 1e6,
-                     table(rows, "><<"));
+  return fmt::format("Plan ({}, threads {}, tile {}, memory {} besides the data)\n{}", plan.simd,
+                     plan.threads, plan.tile, format_bytes(plan.memory_bytes), table(rows, "><<"));
 }
 
 std::string data_text(const DataReport& data, const std::vector<std::string>& classes) {

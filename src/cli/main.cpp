@@ -6,9 +6,10 @@
 #include <system_error>
 #include <tuple>
 
-#include "cli/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/wording.h"
 #include "cli/verb.h"
-#include "paceline/error.h"
 
 namespace paceline::cli {
 namespace {
@@ -42,6 +43,33 @@ void add_verb(CLI::App& app, const Verb& verb, Arguments& arguments) {
   }
 }
 
+std::vector<std::string> flags_of(const Verb& verb) {
+  std::vector<std::string> flags;
+  for (const Options& group : verb.options) {
+    for (const Option& option : group) {
+      if (option.name.starts_with("--")) flags.push_back(option.name);
+    }
+  }
+  return flags;
+}
+
+/// Names the first word that the parser had no use for, and what it may have meant.
+[[noreturn]] void reject_unknown(const CLI::App& app, const std::vector<Verb>& verbs) {
+  const std::string word = app.remaining(true).front();
+  std::vector<std::string> known;
+  for (const Verb& verb : verbs) {
+    known.push_back(verb.name);
+    if (!app.got_subcommand(verb.name)) continue;
+    const std::string help = fmt::format("see `paceline {} --help`", verb.name);
+    if (!app.remaining().empty()) reject("{} must come after the command; {}", word, help);
+    if (!word.starts_with('-')) reject("{} is an argument too many; {}", word, help);
+    reject("there is no flag {}; did you mean {}? Or {}", word, nearest(word, flags_of(verb)),
+           help);
+  }
+  reject("there is no command {}; did you mean {}? Or see `paceline --help`", word,
+         nearest(word, known));
+}
+
 Output run(int argc, char** argv) {
   const std::vector<Verb> verbs{train_verb(), eval_verb(),    predict_verb(),
                                 bench_verb(), inspect_verb(), fetch_verb()};
@@ -56,6 +84,8 @@ Output run(int argc, char** argv) {
     return {app.help()};
   } catch (const CLI::CallForVersion& version_line) {
     return {std::string(version_line.what()) + "\n"};
+  } catch (const CLI::ExtrasError&) {
+    reject_unknown(app, verbs);
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     throw InputError(std::string(error.what()) + "; see `paceline " +

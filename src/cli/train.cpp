@@ -22,10 +22,9 @@ std::string stop_text(StopReason reason) {
     case StopReason::kRateFloor:
       return "early, since the rate fell below schedule.stop_below";
     case StopReason::kInterrupted:
-      return "on request; to go on, repeat the command with --resume and this folder as --out";
+      return "on request";
     case StopReason::kTimeLimit:
-      return "at the time limit; to go on, repeat the command with --resume and this folder as "
-             "--out";
+      return "at the time limit";
     case StopReason::kEpochs:
     case StopReason::kSteps:
       break;
@@ -45,6 +44,8 @@ std::string train_text(const TrainResult& result) {
   }
   if (const std::string why = stop_text(result.stop_reason); !why.empty())
     rows.push_back({"stopped", why});
+  if (!is_finished(result.stop_reason))
+    rows.push_back({"to go on", "repeat the command with --resume, and this folder as --out"});
   if (result.validation) {
     rows.push_back(
         {"validation", fmt::format("{}, with the weights of step {}", scores(*result.validation),

@@ -247,14 +247,18 @@ void Executor::update_summed(Context& context, const Update& update) {
 
 void Executor::update_all(Context& context, Update update) {
   const Range part = lines_of({0, storage_.trainable_size}, context);
-  const float* gradients = context.gradients + part.begin;
   if (update.clip_norm > 0) {
-    squares_[context.thread] = kernels_.sum_squares(gradients, part.size());
+    double& squares = squares_[context.thread] = 0;
+    for_each_group(update, part.begin, part.end,
+                   [&](const Group& group, size_t begin, size_t count) {
+                     if (!group.frozen())
+                       squares += kernels_.sum_squares(context.gradients + begin, count);
+                   });
     lap(context, kUpdate);
     barrier(context);
     update = clipped(update, std::accumulate(squares_.begin(), squares_.end(), 0.0));
   }
-  kernels_.update(update, context.weights, gradients, part.begin, part.size());
+  kernels_.update(update, context.weights, context.gradients + part.begin, part.begin, part.size());
   lap(context, kUpdate);
   barrier(context);
 }

@@ -90,6 +90,11 @@ fs::path locate(const NamedSet& set, const fs::path& packages) {
                           folder.string()));
   }
   fs::path folder = user_cache() / set.name;
+  if (const fs::path root = environment("PACELINE_DATA");
+      !root.empty() && !is_folder(root / set.name)) {
+    log::info(fmt::format("note: PACELINE_DATA has no folder {}, so {} is used",
+                          (root / set.name).string(), folder.string()));
+  }
   download_missing(with_chosen_mirror(set), folder);
   return folder;
 }

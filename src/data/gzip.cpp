@@ -38,7 +38,8 @@ std::optional<size_t> unpack_members(std::span<const uint8_t> packed, std::span<
       decompressor(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (!decompressor) throw std::bad_alloc();
   size_t size = 0;
-  while (!packed.empty()) {
+  // As for gzip itself, zeros after the last member are padding.
+  while (std::ranges::any_of(packed, [](uint8_t byte) { return byte != 0; })) {
     size_t taken = 0;
     size_t made = 0;
     const libdeflate_result result =

@@ -122,6 +122,12 @@ Shape sample_shape(const IdxFile& file) {
            file.rows());
   }
   if (sizes.size() == 2) return Shape::features(sizes[1]);
+  if (sizes.size() == 4 && (sizes[1] == 1 || sizes[1] == 3) && sizes[2] > 4 && sizes[3] > 4) {
+    reject(
+        "{} holds samples of {}x{}x{}, which look as if their channels came first, as PyTorch's "
+        "do; write it again as NxHxWxC",
+        file.name, sizes[1], sizes[2], sizes[3]);
+  }
   return {.channels = sizes.size() == 4 ? sizes[3] : 1, .height = sizes[1], .width = sizes[2]};
 }
 

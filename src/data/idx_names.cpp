@@ -109,19 +109,31 @@ StoredSplit read_split(const fs::path& path, Labels wanted) {
   return with_numeric_labels(std::move(samples), labels);
 }
 
-SplitReader find_split(const std::vector<NamedFile>& files, const char* prefix_pattern) {
+[[noreturn]] void reject_mixed_sets(const NamedFile& one, const NamedFile& other) {
+  reject("{} and {} are of different data sets; give each set a folder of its own",
+         one.path.string(), other.path.string());
+}
+
+const NamedFile* find_split(const std::vector<NamedFile>& files, const char* prefix_pattern) {
   const NamedFile* chosen = nullptr;
   for (const NamedFile& file : files) {
     if (!matches(file.prefix, prefix_pattern)) continue;
-    if (chosen != nullptr && chosen->prefix != file.prefix) {
-      reject("{} and {} are of different data sets; give each set a folder of its own",
-             chosen->path.string(), file.path.string());
-    }
+    if (chosen != nullptr && chosen->prefix != file.prefix) reject_mixed_sets(*chosen, file);
     if (chosen == nullptr || file.holds < chosen->holds) chosen = &file;
   }
-  if (chosen == nullptr) return {};
+  return chosen;
+}
+
+/// "emnist-digits" of "emnist-digits-train-", and nothing of "train-".
+std::string set_name_of(const NamedFile& file) {
+  const size_t end = file.prefix.find_last_of("-._", file.prefix.size() - 2);
+  return end == std::string::npos ? "" : file.prefix.substr(0, end);
+}
+
+SplitReader reader_of(const NamedFile* found) {
+  if (found == nullptr) return {};
   // Labels alone still make a split, so that the lack of its images is reported.
-  return [file = *chosen](Labels wanted) {
+  return [file = *found](Labels wanted) {
     return read_split(file.holds == Holds::kImages ? file.path : partner_of(file), wanted);
   };
 }
@@ -130,8 +142,12 @@ SplitReader find_split(const std::vector<NamedFile>& files, const char* prefix_p
 
 SplitReaders find_idx_splits(const fs::path& folder) {
   const std::vector<NamedFile> files = named_files(folder);
-  return {find_split(files, "?(*[-._])train[-._]"),
-          find_split(files, "?(*[-._])@(t10k|test)[-._]")};
+  const NamedFile* train = find_split(files, "?(*[-._])train[-._]");
+  const NamedFile* test = find_split(files, "?(*[-._])@(t10k|test)[-._]");
+  if (train != nullptr && test != nullptr && set_name_of(*train) != set_name_of(*test)) {
+    reject_mixed_sets(*train, *test);
+  }
+  return {reader_of(train), reader_of(test)};
 }
 
 SplitReader idx_file_reader(const fs::path& samples) {

@@ -52,7 +52,9 @@ SplitReader file_reader(const fs::path& file) {
     reject("{} is an archive; unpack it, and name the folder", file.string());
   }
   // A CIFAR-10 batch has no header to be recognised by.
-  return extension == ".bin" ? cifar_file_reader(file) : idx_file_reader(file);
+  const bool is_batch =
+      extension == ".bin" && file.stem().string().find("idx") == std::string::npos;
+  return is_batch ? cifar_file_reader(file) : idx_file_reader(file);
 }
 
 }  // namespace

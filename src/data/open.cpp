@@ -36,8 +36,18 @@ fs::path path_of(const std::string& source) {
 }
 
 StoredSplit read_last_split(const std::string& source, Labels wanted) {
-  const SplitReaders readers = find_splits(path_of(source));
-  return (readers.test ? readers.test : readers.train)(wanted);
+  const fs::path path = path_of(source);
+  const SplitReaders readers = find_splits(path);
+  if (readers.test) return readers.test(wanted);
+  StoredSplit split = readers.train(wanted);
+  // Its test files may only have names that are not known, and training's scores would flatter.
+  if (is_folder(path)) {
+    log::warn(fmt::format(
+        "{} has no test split, such as t10k-images-idx3-ubyte or test_batch.bin, so its "
+        "training split is used: {}",
+        path.string(), split.samples.origin));
+  }
+  return split;
 }
 
 /// Renumbers a split's labels by the names in `classes`.
@@ -52,8 +62,12 @@ Dataset with_classes(StoredSplit split, const Classes& classes) {
       const auto row = std::ranges::find(labels, std::ssize(renumbered)) - labels.begin();
       reject(
           "{}: sample {} (from 0) has label \"{}\", which is not among the classes of training "
-          "({})",
-          split.samples.origin, row, excerpt(name), excerpt(joined(classes)));
+          "({}){}",
+          split.samples.origin, row, excerpt(name), excerpt(joined(classes)),
+          split.samples.origin.ends_with(".bin")
+              ? "; CIFAR-10's classes are named by a batches.meta.txt beside the batch, and else "
+                "numbered"
+              : "");
     }
     renumbered.push_back(found->second);
   }

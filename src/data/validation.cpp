@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "data/format.h"
 #include "data/rows.h"
 
 namespace paceline {
@@ -77,6 +78,9 @@ void warn_if_same(const Dataset& validation, const Dataset& other, std::string_v
 }
 
 Holdout open_separate(const Splits& splits, const std::string& source) {
+  if (source.ends_with('%') && !is_file(source) && !is_folder(source)) {
+    reject("data.validation is {}, but a share is written as a fraction, such as 0.1", source);
+  }
   Dataset separate = open_for_evaluation(source, splits.classes);
   require_alike(separate, splits.train);
   warn_if_same(separate, splits.train, "training");

@@ -22,12 +22,13 @@ Tally total_of(std::span<const Tally> tallies) {
 
 void Learner::apply(const Update& update) {
   const std::span<const float> values = gradients().values;
-  const auto add_square = [](double sum, double value) { return sum + value * value; };
-  const Update scaled =
-      update.clip_norm > 0
-          ? clipped(update, std::accumulate(values.begin(), values.end(), 0.0, add_square))
-          : update;
-  update_range(scaled, weights().values.data(), values.data(), 0, values.size());
+  double squares = 0;
+  for_each_group(update, 0, values.size(), [&](const Group& group, size_t begin, size_t count) {
+    if (update.clip_norm == 0 || group.frozen()) return;
+    for (const double value : values.subspan(begin, count)) squares += value * value;
+  });
+  update_range(update.clip_norm > 0 ? clipped(update, squares) : update, weights().values.data(),
+               values.data(), 0, values.size());
 }
 
 std::vector<Tally> Learner::train(std::span<const Step> steps) {

@@ -31,6 +31,9 @@ struct Tally {
   int64_t correct = 0;
   double loss = 0;
 
+  /// 0 without samples.
+  double mean_loss() const { return samples > 0 ? loss / static_cast<double>(samples) : 0; }
+
   Tally& operator+=(const Tally& other) {
     samples += other.samples;
     correct += other.correct;

@@ -11,6 +11,7 @@
 #include "base/checksum.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "base/wording.h"
 #include "model/finite.h"
 #include "model/safetensors.h"
@@ -62,10 +63,7 @@ void require_intact(const Safetensors& file) {
   const std::string& text = field(file.metadata, kVersionKey);
   int version = 0;
   std::from_chars(text.data(), text.data() + text.size(), version);
-  if (version > kFormatVersion) {
-    reject("it has format version {}, and this Paceline reads up to {}; use a newer Paceline",
-           version, kFormatVersion);
-  }
+  require_known_format("format", version, kFormatVersion);
   if (version < 1) reject("it is damaged: `{}` is no format version", text);
   if (field(file.metadata, kChecksumKey) != checksum_of(file.tensors, file.metadata)) {
     reject("it is damaged: its checksum does not match its content");
@@ -177,21 +175,51 @@ auto decode_file(const fs::path& path, const Decode& decode) {
         path.string(), kModelFileName);
   }
   Safetensors content = read_safetensors(file);
-  try {
-    return decode(std::move(content));
-  } catch (const InputError& error) {
-    reject("cannot use {}: {}", file.string(), error.what());
+  return naming_file(file, [&] { return decode(std::move(content)); });
+}
+
+/// Statistics of another split of the same data differ by far less than this.
+bool scales_alike(const Preprocessing& one, const Preprocessing& other) {
+  constexpr float kTolerance = 0.1F;
+  if (one.padded_shape() != other.padded_shape() || one.pad != other.pad ||
+      one.divisor != other.divisor)
+    return false;
+  for (size_t channel = 0; channel < one.mean.size(); ++channel) {
+    const float allowed = kTolerance * one.deviation[channel];
+    if (std::abs(one.mean[channel] - other.mean[channel]) > allowed ||
+        std::abs(one.deviation[channel] - other.deviation[channel]) > allowed) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void warn_of_other_data(const fs::path& path, const StoredModel& found, const StoredModel& wanted) {
+  if (found.classes != wanted.classes) {
+    log::warn(fmt::format("{} was trained on other classes: {}", path.string(),
+                          excerpt(joined(found.classes))));
+  }
+  if (!scales_alike(found.preprocessing, wanted.preprocessing)) {
+    log::warn(path.string() +
+              " was trained on inputs of another size or scale, so its weights may do worse here "
+              "at first");
   }
 }
 
 }  // namespace
 
-void save_model(StoredModel model, const fs::path& file) {
+void require_known_format(const char* what, int version, int newest_known) {
+  if (version <= newest_known) return;
+  throw NewerFormat(
+      fmt::format("it has {} version {}, and this Paceline reads up to {}; use a newer Paceline",
+                  what, version, newest_known));
+}
+
+std::string encode_model(StoredModel model) {
   if (model.checkpoint)
     add_prefixed(model.weights, kAttached, std::move(model.checkpoint->tensors));
   for (const auto& [name, tensor] : model.weights) {
-    if (!all_finite(tensor.values))
-      fail("{} is not finite, so {} was not saved", name, file.string());
+    if (!all_finite(tensor.values)) fail("{} is not finite, so the model was not saved", name);
   }
   Metadata metadata{{kVersionKey, std::to_string(kFormatVersion)},
                     {kModelKey, print_model(model.network.model)},
@@ -199,7 +227,7 @@ void save_model(StoredModel model, const fs::path& file) {
                     {kClassesKey, json(model.classes).dump()}};
   if (model.checkpoint) metadata.emplace(kCheckpointKey, model.checkpoint->text);
   metadata.emplace(kChecksumKey, checksum_of(model.weights, metadata));
-  write_atomically(file, encode_safetensors(model.weights, metadata));
+  return encode_safetensors(model.weights, metadata);
 }
 
 bool is_model(const fs::path& path) {
@@ -212,14 +240,16 @@ StoredModel load_model(const fs::path& path) {
   return decode_file(path, decode_model);
 }
 
-Tensors load_weights(const fs::path& path, const Network& network) {
+Tensors load_weights(const fs::path& path, const StoredModel& wanted) {
   return decode_file(path, [&](Safetensors file) {
-    if (file.metadata.contains(kVersionKey)) {
-      require_intact(file);
-      detach(file);
+    if (!file.metadata.contains(kVersionKey)) {
+      require_fit(file.tensors, wanted.network);
+      return std::move(file.tensors);
     }
-    require_fit(file.tensors, network);
-    return std::move(file.tensors);
+    StoredModel found = decode_model(std::move(file));
+    require_fit(found.weights, wanted.network);
+    warn_of_other_data(path, found, wanted);
+    return std::move(found.weights);
   });
 }
 

@@ -8,11 +8,34 @@
 #include "data/dataset.h"
 #include "data/preprocessing.h"
 #include "graph/network.h"
+#include "paceline/error.h"
 
 namespace paceline {
 
 /// The model file's name in a run folder.
 inline constexpr const char* kModelFileName = "model.safetensors";
+
+/// A sound file that only a later Paceline reads.
+class NewerFormat : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// Throws NewerFormat if `version` is above `newest_known`.
+void require_known_format(const char* what, int version, int newest_known);
+
+/// Puts the file's name before any complaint of `use`.
+template <class Use>
+auto naming_file(const std::filesystem::path& file, const Use& use) {
+  const std::string start = "cannot use " + file.string() + ": ";
+  try {
+    return use();
+  } catch (const NewerFormat& error) {
+    throw NewerFormat(start + error.what());
+  } catch (const InputError& error) {
+    throw InputError(start + error.what());
+  }
+}
 
 /// What makes a model file a checkpoint. The checksum covers it, and using the model ignores it.
 struct Attachment {
@@ -29,9 +52,9 @@ struct StoredModel {
   std::optional<Attachment> checkpoint;
 };
 
-/// The bytes depend on `model` alone. Throws RunError, and leaves `file` as it was, if a weight is
-/// not finite or the write fails.
-void save_model(StoredModel model, const std::filesystem::path& file);
+/// The content of its file, which depends on `model` alone. Throws RunError if a value is not
+/// finite.
+std::string encode_model(StoredModel model);
 
 /// Whether `path` is meant as a model, be it sound or not: a run folder, or a safetensors file.
 bool is_model(const std::filesystem::path& path);
@@ -40,8 +63,9 @@ bool is_model(const std::filesystem::path& path);
 /// or holds tensors only.
 StoredModel load_model(const std::filesystem::path& path);
 
-/// Reads just the tensors, also from a state dict that PyTorch saved. Throws InputError, naming
-/// them, if any is missing, extra, misshapen or not finite.
-Tensors load_weights(const std::filesystem::path& path, const Network& network);
+/// The tensors of a model file, or of a state dict that PyTorch saved, for the `wanted` model.
+/// Throws InputError, naming them, if any is missing, extra, misshapen or not finite. Warns if they
+/// were trained for other classes or other preprocessing.
+Tensors load_weights(const std::filesystem::path& path, const StoredModel& wanted);
 
 }  // namespace paceline

@@ -14,7 +14,8 @@ struct Group {
   float rate = 1;
   float decay = 1;
 
-  bool operator==(const Group&) const = default;
+  /// As in PyTorch, its gradient then has no part in the length that is clipped.
+  PACELINE_ELEMENTWISE bool frozen() const { return rate == 0; }
 };
 
 /// One step's update.
@@ -134,21 +135,31 @@ PACELINE_ELEMENTWISE void update_alike(const Update& u, float* weights, const fl
   }
 }
 
+/// Cuts the weights from `begin` to `end` by group, and calls `action(group, begin, count)` for
+/// each.
+template <class Action>
+PACELINE_ELEMENTWISE void for_each_group(const Update& u, size_t begin, size_t end,
+                                         const Action& action) {
+  const Group all{end};
+  for (const Group* group = u.groups != nullptr ? u.groups : &all; begin < end; ++group) {
+    if (group->end <= begin) continue;
+    const size_t count = (group->end < end ? group->end : end) - begin;
+    action(*group, begin, count);
+    begin += count;
+  }
+}
+
 /// Updates `count` weights from number `begin` on. `gradients` starts at the first of them.
 PACELINE_ELEMENTWISE void update_range(const Update& u, float* weights, const float* gradients,
                                        size_t begin, size_t count) {
-  const Group all{begin + count};
-  const Group* group = u.groups != nullptr ? u.groups : &all;
-  for (size_t next = begin; next < all.end; ++group) {
-    if (group->end <= next) continue;
-    const size_t end = group->end < all.end ? group->end : all.end;
-    Update own = u;
-    own.rate *= group->rate;
-    own.decay *= group->decay;
-    own.shrink *= group->rate * group->decay;
-    update_alike(own, weights, gradients + (next - begin), next, end - next);
-    next = end;
-  }
+  for_each_group(u, begin, begin + count,
+                 [&](const Group& group, size_t first, size_t size) PACELINE_INLINED {
+                   Update own = u;
+                   own.rate *= group.rate;
+                   own.decay *= group.decay;
+                   own.shrink *= group.rate * group.decay;
+                   update_alike(own, weights, gradients + (first - begin), first, size);
+                 });
 }
 
 }  // namespace paceline

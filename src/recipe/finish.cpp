@@ -1,5 +1,6 @@
 #include "recipe/finish.h"
 
+#include <cmath>
 #include <type_traits>
 
 #include "base/error.h"
@@ -44,7 +45,26 @@ void finish_momentum_cycle(Settings& settings, const Value& written) {
     reject("{}: schedule.cycle_momentum needs adam, adamw, or sgd without per_sample",
            asked->origin);
   }
-  if (schedule.cycle_momentum && optimizer.type == kSgd) optimizer.momentum = schedule.max_momentum;
+  if (!schedule.cycle_momentum || optimizer.type != kSgd) return;
+  const Value* momentum = find_in(written, "optimizer", "momentum");
+  if (momentum != nullptr && optimizer.momentum != schedule.max_momentum) {
+    log::warn(
+        fmt::format("{}: optimizer.momentum has no effect, since schedule.cycle_momentum is true",
+                    momentum->origin));
+  }
+  optimizer.momentum = schedule.max_momentum;
+}
+
+/// A momentum that was meant for a step all but vanishes if it is taken for one sample's.
+void warn_of_vanishing_momentum(const Settings& settings, const Value& written) {
+  constexpr double kLeastOfAStep = 1e-3;
+  for (const auto& [epoch, momentum] : settings.optimizer.momentum.changes) {
+    const double of_step = std::pow(momentum, settings.train.batch_size.at(epoch));
+    if (momentum == 0 || of_step >= kLeastOfAStep) continue;
+    return log::warn(
+        fmt::format("{}: with per_sample, a momentum of {} is {:.1g} for a whole batch",
+                    find_in(written, "optimizer", "momentum")->origin, momentum, of_step));
+  }
 }
 
 void require_validation(const Settings& settings, const Value& asking, std::string_view what) {
@@ -146,7 +166,11 @@ void finish_recipe(Settings& settings, const Value& written) {
   }
   if (!settings.early_stopping.patience.never()) {
     require_validation(settings, *find_in(written, "early_stopping", "patience"), "early stopping");
+  } else if (const Value* increase = find_in(written, "early_stopping", "patience_increase")) {
+    log::warn(increase->origin +
+              ": patience_increase has no effect without early_stopping.patience");
   }
+  if (settings.optimizer.per_sample) warn_of_vanishing_momentum(settings, written);
 }
 
 }  // namespace paceline

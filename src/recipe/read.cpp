@@ -33,15 +33,21 @@ std::vector<std::string> usable_names(const Table& table) {
   return names;
 }
 
-void read_field(const Field& field, const Value& value, const std::string& path) {
-  if (field.read(value)) return;
+/// For a word that is none of the field's choices.
+std::string hint_for(const Field& field, const Value& value) {
   const Value* type = value.find("type");
   const auto* word = (type != nullptr ? *type : value).as<std::string>();
-  const std::string hint =
-      word != nullptr && field.choices.size() > 1 && std::ranges::count(field.choices, *word) == 0
-          ? fmt::format("; did you mean \"{}\"?", nearest(*word, field.choices))
-          : "";
-  reject("{}: {} must be {}, not {}{}", value.origin, path, field.accepts, value.describe(), hint);
+  if (word == nullptr || field.choices.size() < 2 || std::ranges::count(field.choices, *word) > 0)
+    return "";
+  if (word->ends_with("softmax"))
+    return "; the loss cross_entropy includes the softmax, so leave it out";
+  return fmt::format("; did you mean \"{}\"?", nearest(*word, field.choices));
+}
+
+void read_field(const Field& field, const Value& value, const std::string& path) {
+  if (field.read(value)) return;
+  reject("{}: {} must be {}, not {}{}", value.origin, path, field.accepts, value.describe(),
+         hint_for(field, value));
 }
 
 /// A key of another type is an error, unless it is the file's and an override changed the type.

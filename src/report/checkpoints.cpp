@@ -14,6 +14,8 @@ namespace {
 Checkpoint load_newest(const RunFolder& folder) {
   std::vector<std::string> faults;
   for (const int64_t step : folder.checkpoint_steps()) {
+    // Only damage is passed over. A file that is merely out of reach must not be overtaken.
+    const MappedFile readable(folder.checkpoint_file(step));
     try {
       Checkpoint checkpoint = load_checkpoint(folder.checkpoint_file(step));
       if (checkpoint.state.position.step != step) {
@@ -22,6 +24,8 @@ Checkpoint load_newest(const RunFolder& folder) {
       }
       for (const std::string& fault : faults) log::warn(fault + "; using the checkpoint before it");
       return checkpoint;
+    } catch (const NewerFormat&) {
+      throw;
     } catch (const InputError& error) {
       faults.emplace_back(error.what());
     }
@@ -36,18 +40,20 @@ Checkpoint load_newest(const RunFolder& folder) {
 Resumption resume(const RunFolder& folder, const Job& job, const Provenance& provenance) {
   Checkpoint checkpoint = load_newest(folder);
   const std::string file = folder.checkpoint_file(checkpoint.state.position.step);
-  const std::vector<std::string> changes = differences(checkpoint.provenance, provenance);
-  if (!changes.empty()) {
+  const Differences changes = differences(checkpoint.provenance, provenance);
+  if (!changes.binding.empty()) {
     reject(
-        "cannot resume from {0}, which is of another run: {1}. To start a new run from its "
-        "weights, give another --out and --init {0}",
-        file, first_few(changes));
+        "cannot resume from {}, which is of another run: {}. Start a new run with another --out; "
+        "--init takes a checkpoint's weights",
+        file, first_few(changes.binding));
   }
   try {
     restore_tensors(checkpoint, job);
   } catch (const InputError& error) {
     reject("cannot resume from {}: {}", file, error.what());
   }
+  // A flag that was forgotten would otherwise change the length and the schedule unseen.
+  for (const std::string& change : changes.of_length) log::warn(change);
   return {std::move(checkpoint.state), checkpoint.metrics_bytes};
 }
 

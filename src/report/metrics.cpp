@@ -51,23 +51,13 @@ void MetricsLog::observe(const Progress& progress) {
              fmt::format(R"("validation_loss":{},"validation_accuracy":{})",
                          progress.validation->loss, progress.validation->accuracy));
   }
-  try {
-    write_pending();
-  } catch (const RunError& error) {
-    if (progress.ends_run) {
-      log::warn(fmt::format("{}; it lacks its last lines", error.what()));
-    } else if (!failing_) {
-      log::warn(
-          fmt::format("{}; training goes on, and the lines will be tried again", error.what()));
-    }
-    failing_ = true;
-  }
+  write_pending(/*durably=*/false);
+  if (progress.ends_run && failing_) log::warn("the metrics lack their last lines");
 }
 
 int64_t MetricsLog::sync() {
-  write_pending();
-  file_.sync();
-  return file_.size();
+  write_pending(/*durably=*/true);
+  return file_.size() + std::ssize(pending_);
 }
 
 void MetricsLog::add_line(std::string_view event, const Progress& progress,
@@ -78,10 +68,16 @@ void MetricsLog::add_line(std::string_view event, const Progress& progress,
       event, progress.step, progress.epoch, progress.samples, fields, progress.train_seconds);
 }
 
-void MetricsLog::write_pending() {
-  file_.append(pending_);
-  pending_.clear();
-  failing_ = false;
+void MetricsLog::write_pending(bool durably) {
+  try {
+    file_.append(pending_);
+    pending_.clear();
+    if (durably) file_.sync();
+    failing_ = false;
+  } catch (const RunError& error) {
+    if (!failing_) log::warn(fmt::format("{}; the run goes on, and will try again", error.what()));
+    failing_ = true;
+  }
 }
 
 }  // namespace paceline

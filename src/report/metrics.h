@@ -19,12 +19,12 @@ class MetricsLog : public Observer {
 
   void observe(const Progress& progress) override;
 
-  /// Makes all lines so far durable, and returns their size. Throws RunError.
+  /// Tries to make all lines so far durable, and returns their size.
   int64_t sync();
 
  private:
   void add_line(std::string_view event, const Progress& progress, std::string_view fields);
-  void write_pending();
+  void write_pending(bool durably);
 
   GrowingFile file_;
   std::string pending_;

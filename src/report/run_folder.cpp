@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "model/model_file.h"
 #include "recipe/recipe.h"
 
@@ -22,7 +23,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kCheckpointStart = "checkpoint-";
-constexpr std::string_view kCheckpointEnd = ".safetensors";
+constexpr std::string_view kEarlierModelStart = "earlier-model-";
+constexpr std::string_view kTensorsEnd = ".safetensors";
+constexpr std::string_view kRecipeFileName = "recipe.toml";
 
 /// The N of each entry of `folder` that is named `start`N`end`, highest first.
 std::vector<int64_t> numbers_in(const fs::path& folder, std::string_view start,
@@ -41,6 +44,11 @@ std::vector<int64_t> numbers_in(const fs::path& folder, std::string_view start,
   }
   std::ranges::sort(numbers, std::greater());
   return numbers;
+}
+
+int64_t next_number(const fs::path& folder, std::string_view start, std::string_view end) {
+  const std::vector<int64_t> taken = numbers_in(folder, start, end);
+  return taken.empty() ? 1 : taken.front() + 1;
 }
 
 bool is_present(const fs::path& file) {
@@ -70,8 +78,8 @@ RunFolder::RunFolder(const fs::path& out, const std::string& name, Use use, cons
     }
     lock();
     use == Use::kResume ? require_resumable() : require_no_run();
-    for (const std::string_view start :
-         {kCheckpointStart, std::string_view(kModelFileName), std::string_view("recipe.toml")}) {
+    for (const std::string_view start : {kCheckpointStart, kEarlierModelStart, kRecipeFileName,
+                                         std::string_view(kModelFileName)}) {
       remove_partial_writes(path_, start);
     }
   } catch (const std::system_error& error) {
@@ -88,19 +96,35 @@ fs::path RunFolder::model_file() const {
   return path_ / kModelFileName;
 }
 
+fs::path RunFolder::recipe_file() const {
+  return path_ / kRecipeFileName;
+}
+
 fs::path RunFolder::checkpoint_file(int64_t step) const {
-  return path_ / fmt::format("{}{}{}", kCheckpointStart, step, kCheckpointEnd);
+  return path_ / fmt::format("{}{}{}", kCheckpointStart, step, kTensorsEnd);
 }
 
 std::vector<int64_t> RunFolder::checkpoint_steps() const {
-  return numbers_in(path_, kCheckpointStart, kCheckpointEnd);
+  return numbers_in(path_, kCheckpointStart, kTensorsEnd);
+}
+
+void RunFolder::store_model(std::string_view content) const {
+  if (fs::exists(model_file())) {
+    const MappedFile earlier(model_file());
+    if (earlier.text() == content) return;
+    const fs::path kept =
+        path_ / fmt::format("{}{}{}", kEarlierModelStart,
+                            next_number(path_, kEarlierModelStart, kTensorsEnd), kTensorsEnd);
+    write_atomically(kept, earlier.text());
+    log::info("note: the earlier model is kept as " + kept.string());
+  }
+  write_atomically(model_file(), content);
 }
 
 void RunFolder::create_numbered(const fs::path& runs, const std::string& name) {
   fs::create_directories(runs);
-  const std::vector<int64_t> taken = numbers_in(runs, name + "-", "");
   // Of the runs that try one number together, mkdir lets exactly one have it.
-  for (int64_t number = taken.empty() ? 1 : taken.front() + 1; !created_; ++number) {
+  for (int64_t number = next_number(runs, name + "-", ""); !created_; ++number) {
     path_ = runs / fmt::format("{}-{}", name, number);
     created_ = mkdir(path_.c_str(), 0777) == 0;
     if (!created_ && errno != EEXIST) throw std::system_error(errno, std::generic_category());

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace paceline {
@@ -23,11 +24,15 @@ class RunFolder {
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path model_file() const;
-  std::filesystem::path recipe_file() const { return path_ / "recipe.toml"; }
+  std::filesystem::path recipe_file() const;
   std::filesystem::path metrics_file() const { return path_ / "metrics.jsonl"; }
   std::filesystem::path checkpoint_file(int64_t step) const;
   /// Of the checkpoint files that there are, newest first.
   std::vector<int64_t> checkpoint_steps() const;
+
+  /// Writes the model file. A different one, from before the run was made longer, is kept under
+  /// another name, since it may be the better. Throws RunError.
+  void store_model(std::string_view content) const;
 
  private:
   std::filesystem::path lock_file() const { return path_ / ".lock"; }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "recipe/recipe.h"
 #include "train/divergence.h"
 
@@ -57,10 +58,7 @@ Attachment encode(Checkpoint& checkpoint) {
 
 void decode(Attachment attachment, Checkpoint& checkpoint) {
   const json text = json::parse(attachment.text);
-  if (const int version = text.at("format"); version > kFormatVersion) {
-    reject("it has checkpoint format {}, and this Paceline reads up to {}; use a newer Paceline",
-           version, kFormatVersion);
-  }
+  require_known_format("checkpoint format", text.at("format"), kFormatVersion);
   checkpoint.provenance.settings = parse_recipe(text.at("recipe").get<std::string>(), "its recipe");
   text.at("data").get_to(checkpoint.provenance.data);
   text.at("state").get_to(checkpoint.state);
@@ -110,19 +108,19 @@ void restore_tensors(const Checkpoint& checkpoint, const Job& job) {
 
 void save_checkpoint(Checkpoint checkpoint, const std::filesystem::path& file) {
   checkpoint.model.checkpoint = encode(checkpoint);
-  save_model(std::move(checkpoint.model), file);
+  write_atomically(file, encode_model(std::move(checkpoint.model)));
 }
 
 Checkpoint load_checkpoint(const std::filesystem::path& file) {
   Checkpoint checkpoint{.model = load_model(file)};
-  try {
+  naming_file(file, [&] {
     if (!checkpoint.model.checkpoint) reject("it is a model, with no state of a run");
-    decode(*std::exchange(checkpoint.model.checkpoint, {}), checkpoint);
-  } catch (const json::exception& error) {
-    reject("cannot use {}: its state is malformed: {}", file.string(), error.what());
-  } catch (const InputError& error) {
-    reject("cannot use {}: {}", file.string(), error.what());
-  }
+    try {
+      decode(*std::exchange(checkpoint.model.checkpoint, {}), checkpoint);
+    } catch (const json::exception& error) {
+      reject("its state is malformed: {}", error.what());
+    }
+  });
   return checkpoint;
 }
 

@@ -32,7 +32,7 @@ void restore_tensors(const Checkpoint& checkpoint, const Job& job);
 /// Throws RunError, and leaves `file` as it was, if the write fails.
 void save_checkpoint(Checkpoint checkpoint, const std::filesystem::path& file);
 
-/// Throws InputError if it is damaged or of a newer format.
+/// Throws InputError if it is damaged, or NewerFormat.
 Checkpoint load_checkpoint(const std::filesystem::path& file);
 
 }  // namespace paceline

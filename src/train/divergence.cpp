@@ -8,8 +8,10 @@
 namespace paceline {
 
 void fail_diverged(const Job& job, std::string_view symptom) {
-  fail("training diverged: {}. Try an optimizer.learning_rate below {}, or a schedule.warmup",
-       symptom, job.settings.optimizer.learning_rate);
+  fail(
+      "training diverged: {}. Try a new run with an optimizer.learning_rate below {}, a "
+      "schedule.warmup or an optimizer.clip_norm",
+      symptom, job.settings.optimizer.learning_rate);
 }
 
 void require_finite_loss(const Job& job, std::span<const Tally> tallies, int64_t last_step) {

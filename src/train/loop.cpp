@@ -14,10 +14,6 @@ namespace {
 
 constexpr int kCurvePointsPerDoubling = 100;
 
-double mean_loss(const Tally& tally) {
-  return tally.loss / static_cast<double>(std::max<int64_t>(1, tally.samples));
-}
-
 void count_guesses(Confusion& confusion, const Batch& batch, int classes) {
   if (batch.guesses.empty()) return;
   if (confusion.empty()) confusion.assign(classes, std::vector<int64_t>(classes));
@@ -27,7 +23,7 @@ void count_guesses(Confusion& confusion, const Batch& batch, int classes) {
 }
 
 CurvePoint take_curve_point(TrainingState& state, int64_t step, int64_t samples) {
-  return {step, samples, mean_loss(std::exchange(state.curve_sums, {})), state.learning_rate};
+  return {step, samples, std::exchange(state.curve_sums, {}).mean_loss(), state.learning_rate};
 }
 
 Progress progress_of(const Job& job, const TrainingState& state) {
@@ -41,8 +37,8 @@ Progress progress_of(const Job& job, const TrainingState& state) {
           .train_seconds = state.train_seconds,
           .share_done =
               at.step == job.pace.steps ? 1 : static_cast<double>(at.samples) / job.pace.samples,
-          .recent_loss = mean_loss(epoch),
-          .epoch_loss = mean_loss(epoch),
+          .recent_loss = epoch.mean_loss(),
+          .epoch_loss = epoch.mean_loss(),
           .epoch_accuracy = static_cast<double>(epoch.correct) /
                             static_cast<double>(std::max<int64_t>(1, epoch.samples)),
           .learning_rate = state.learning_rate};
@@ -71,7 +67,7 @@ Progress train_chunk(const Job& job, Stepper& stepper, TrainingState& state) {
   state.train_seconds += stopwatch.seconds();
 
   Progress progress = progress_of(job, state);
-  progress.recent_loss = mean_loss(total_of(tallies));
+  progress.recent_loss = total_of(tallies).mean_loss();
   progress.curve = std::move(curve);
   return progress;
 }

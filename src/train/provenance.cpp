@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/checksum.h"
@@ -21,14 +22,11 @@ void add_fingerprints(Values& data, const std::string& split, const Dataset& sam
   data[split + " labels"] = Checksum().add(samples.labels).text();
 }
 
-Values binding_values(const Settings& settings) {
-  Values values = recipe_values(settings);
-  for (const char* key :
-       {"train.epochs", "train.steps", "train.checkpoint_every", "schedule.stop_below",
-        "early_stopping.patience", "early_stopping.patience_increase"}) {
-    values.erase(key);
-  }
-  return values;
+bool sets_length(std::string_view key) {
+  constexpr std::string_view kKeys[] = {"train.epochs", "train.steps", "schedule.stop_below",
+                                        "early_stopping.patience",
+                                        "early_stopping.patience_increase"};
+  return std::ranges::count(kKeys, key) > 0;
 }
 
 /// Calls `report(key, old value, new value)` for each key that differs.
@@ -53,14 +51,16 @@ Provenance trace_provenance(Settings settings, const Dataset& training, const Da
   return provenance;
 }
 
-std::vector<std::string> differences(const Provenance& before, const Provenance& now) {
-  std::vector<std::string> found;
+Differences differences(const Provenance& before, const Provenance& now) {
+  Differences found;
   for_each_change(before.data, now.data, [&](const auto& part, const auto& was, const auto& is) {
-    found.push_back(fmt::format("the data's {} were {}, and are now {}", part, was, is));
+    found.binding.push_back(fmt::format("the data's {} were {}, and are now {}", part, was, is));
   });
-  for_each_change(binding_values(before.settings), binding_values(now.settings),
+  for_each_change(recipe_values(before.settings), recipe_values(now.settings),
                   [&](const auto& key, const auto& was, const auto& is) {
-                    found.push_back(fmt::format("{} was {}, and is now {}", key, was, is));
+                    if (key == "train.checkpoint_every") return;
+                    (sets_length(key) ? found.of_length : found.binding)
+                        .push_back(fmt::format("{} was {}, and is now {}", key, was, is));
                   });
   return found;
 }

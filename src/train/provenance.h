@@ -20,8 +20,14 @@ struct Provenance {
 Provenance trace_provenance(Settings settings, const Dataset& training, const Dataset* validation,
                             const Classes& classes);
 
-/// What keeps `now` from going on with a run that began as `before`. Keys that only say when a run
-/// ends or saves may differ.
-std::vector<std::string> differences(const Provenance& before, const Provenance& now);
+/// As sentences. How often a run saves is no difference.
+struct Differences {
+  /// These keep a run from going on.
+  std::vector<std::string> binding;
+  /// These only change when it ends.
+  std::vector<std::string> of_length;
+};
+
+Differences differences(const Provenance& before, const Provenance& now);
 
 }  // namespace paceline

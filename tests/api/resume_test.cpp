@@ -83,6 +83,31 @@ TEST_F(ResumeTest, ARunStoppedAfterEveryStepEndsLikeAnUnbrokenOne) {
   expect_same_run("whole", "parts");
 }
 
+TEST_F(ResumeTest, EachSamplerAndScheduleGoesOnWhereItWas) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"uniform", "one_cycle"}, {"balanced", "cosine"}, {"in_order", "exponential"}};
+  for (const auto& [sampler, schedule] : cases) {
+    const Overrides overrides{"data.sampler=" + sampler,
+                              "schedule={warmup=0.2,type='" + schedule + "'}"};
+    run(sampler + " whole", overrides);
+    run_until(12, sampler, overrides);
+    run(sampler, overrides);
+    expect_same_run(sampler + " whole", sampler);
+  }
+}
+
+TEST_F(ResumeTest, ALongerRunIsAnnouncedAndKeepsTheEarlierModel) {
+  run("a", {"train.keep=last", "train.epochs=1"});
+  const std::string earlier = project_.read("a/model.safetensors");
+  ::testing::internal::CaptureStderr();
+  run("a", {"train.keep=last", "train.epochs=2"});
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(),
+              HasSubstr("train.epochs was 1, and is now 2"));
+  run("a", {"train.keep=last", "train.epochs=2"});
+  EXPECT_TRUE(project_.read("a/earlier-model-1.safetensors") == earlier);
+  EXPECT_FALSE(project_.has("a/earlier-model-2.safetensors"));
+}
+
 TEST_F(ResumeTest, EachOptimizerKeepsItsState) {
   for (const std::string optimizer :
        {"type='sgd',momentum={1=0,2=0.9}", "type='adagrad'", "type='adadelta'"}) {
@@ -136,14 +161,14 @@ TEST_F(ResumeTest, RefusesToStartOverDamagedCheckpoints) {
 }
 
 TEST_F(ResumeTest, RefusesANewerFormatAndAStateOutOfRange) {
-  run_until(3, "a");
+  run_until(3, "a", {"train.checkpoint_every=1 step"});
   const fs::path file = project_ / "a/checkpoint-3.safetensors";
   const StoredModel sound = load_model(file);
   const auto refusal_with = [&](const std::string& old_text, const std::string& new_text) {
     StoredModel changed = sound;
     std::string& text = changed.checkpoint.value().text;
     text.replace(text.rfind(old_text), old_text.size(), new_text);
-    save_model(changed, file);
+    write_atomically(file, encode_model(changed));
     return refusal_of("a");
   };
   EXPECT_THAT(refusal_with(R"("format":1)", R"("format":2)"), HasSubstr("newer Paceline"));

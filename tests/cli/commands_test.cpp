@@ -144,6 +144,12 @@ TEST_F(CommandsTest, EvalNeedsOnlyTheModelFile) {
   EXPECT_THAT(succeed("paceline eval m data").out, StartsWith("accuracy 100.00%, loss "));
 }
 
+TEST_F(CommandsTest, EvalWarnsIfItCanOnlyScoreTheTrainingSplit) {
+  succeed(kTrain + "--out a && rm data/t10k*");
+  EXPECT_THAT(succeed("paceline eval a data").err, HasSubstr("its training split is used"));
+  EXPECT_EQ(succeed("paceline eval a data/train-images*").err, "");
+}
+
 TEST_F(CommandsTest, PredictPrintsCsvOrJson) {
   succeed(kTrain + "--out a && cp data/t10k-images-idx3-ubyte new");
   const std::vector<std::string> lines = split(succeed("paceline predict a new data").out);
@@ -220,7 +226,9 @@ TEST_F(CommandsTest, BenchReportsSpeedAndOps) {
 
 TEST_F(CommandsTest, RefusesWrongCalls) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"--treads 2", "--treads"},
+      {"--treads 2", "no flag --treads; did you mean --threads?"},
+      {"more", "more is an argument too many"},
+      {"--set data.validation=10%", "such as 0.1"},
       {"--threads 0", "from 1 to 1024"},
       {"--threads 1025", "not 1025"},
       {"--threads two", "--threads"},
@@ -236,7 +244,7 @@ TEST_F(CommandsTest, RefusesWrongCalls) {
       {"--set augment.shift=6", "below 6"}};
   for (const auto& wrong : cases)
     EXPECT_THAT(refusal_of(kTrain + wrong.first), HasSubstr(wrong.second));
-  EXPECT_THAT(refusal_of("paceline trian"), HasSubstr("trian"));
+  EXPECT_THAT(refusal_of("paceline trian"), HasSubstr("trian; did you mean train?"));
   EXPECT_THAT(refusal_of("paceline eval m"), HasSubstr("DATA"));
   EXPECT_THAT(refusal_of("paceline train toy.toml"), HasSubstr("--data"));
 }
@@ -262,6 +270,10 @@ TEST_F(CommandsTest, RefusesWrongDataAndThenTakesTheCorrectedCall) {
   EXPECT_THAT(refusal_after("cp train-labels* train-images*"), HasSubstr("train-images"));
   EXPECT_THAT(refusal_after("cp t10k-labels* train-labels*"),
               AllOf(HasSubstr("150"), HasSubstr("30")));
+  EXPECT_THAT(refusal_after("truncate -s 8 train-labels*; truncate -s 158 train-labels*; rm t10k*"),
+              HasSubstr("at least two classes"));
+  EXPECT_THAT(refusal_after("for f in t10k*; do mv $f other-$f; done"),
+              HasSubstr("different data sets"));
   EXPECT_FALSE(project_.has("a"));
   succeed(kTrain + "--out a");
 }

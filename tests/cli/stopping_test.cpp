@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 
 #include "cli/program.h"
 #include "support/run_files.h"
@@ -81,15 +83,30 @@ TEST_F(StoppingTest, RandomKillsChangeNothing) {
 
 TEST_F(StoppingTest, KillsAroundTheEndOfARunChangeNothing) {
   const RandomKey dice(1, RandomUse::kShuffle);
-  for (int kill = 0; kill < 10; ++kill) {
+  // A run this short may end before the signal comes, so only those that it hit count.
+  int hits = 0;
+  for (int kill = 0; kill < 200 && hits < 10; ++kill) {
     const std::string out = std::to_string(kill);
     Process process = start(out, {"train.steps=11"});
     process.run_until([&] { return project_.has(out + "/metrics.jsonl"); });
     usleep(dice.below(kill, 4'000));
     process.send(SIGKILL);
-    process.wait();
+    if (process.wait() != -SIGKILL) continue;
+    ++hits;
     expect_as_unbroken(out, "train.steps=11");
   }
+  EXPECT_GT(hits, 0);
+}
+
+TEST_F(StoppingTest, ASignalBeforeTrainingEndsTheProgramAtOnce) {
+  // It waits for the recipe to come through a pipe, and opening the other end waits for it.
+  fs::remove(project_ / "toy.toml");
+  ASSERT_EQ(mkfifo((project_ / "toy.toml").c_str(), 0600), 0);
+  Process process = start("a", {});
+  const std::ofstream pipe(project_ / "toy.toml");
+  process.send(SIGTERM);
+  EXPECT_EQ(process.wait(), 75);
+  EXPECT_THAT(project_.read("log.err"), HasSubstr("before training"));
 }
 
 TEST_F(StoppingTest, SignalsSaveAndExitWith75) {

@@ -101,6 +101,11 @@ TEST(Idx, GzipMayHoldFarMoreThanItsTrailerSays) {
   EXPECT_EQ(values_of(open_samples(gzip(content) + gzip(""))), std::vector<uint8_t>(100000, 7));
 }
 
+TEST(Idx, GzipMayBePaddedWithZeros) {
+  EXPECT_THAT(values_of(open_samples(gzip(two_images()) + std::string(500, '\0'))),
+              ElementsAre(1, 2, 3, 4, 5, 6));
+}
+
 TEST(Idx, BadSamplesAreNamed) {
   const std::string packed = gzip(two_images());
   const std::pair<std::string, const char*> cases[] = {
@@ -110,6 +115,7 @@ TEST(Idx, BadSamplesAreNamed) {
       {two_images().substr(0, 21),
        "truncated: its header says 2x1x3 values, which take 6 bytes, but 5"},
       {two_images() + "x", "too long"},
+      {idx_file({1, 1, 5, 5}, std::vector<uint8_t>(25)), "channels came first"},
       {packed.substr(0, packed.size() - 9), "truncated or damaged"},
       {two_labels(), "holds 2 labels, where images are needed"},
       {idx_file({0, 28, 28}, {}), "is empty"},

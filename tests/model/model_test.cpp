@@ -116,9 +116,10 @@ class ModelFileTest : public ::testing::Test {
                                                  "test"),
                                      model_.preprocessing.padded_shape(), 3);
     model_.weights = initial_weights(model_.network, 1);
-    save_model(model_, file_);
+    save(model_);
   }
 
+  void save(const StoredModel& model) const { write_atomically(file_, encode_model(model)); }
   std::string content() const { return std::string(MappedFile(file_).text()); }
   void rewrite(const std::string& content) { folder_.write(kModelFileName, content); }
   std::string load_error() const {
@@ -137,23 +138,23 @@ TEST_F(ModelFileTest, RoundTripsExactly) {
   EXPECT_EQ(loaded.classes, model_.classes);
   EXPECT_EQ(loaded.network.model.layers.at(2).type, LayerType::kFlatten);
   const std::string first = content();
-  save_model(loaded, file_);
+  save(loaded);
   EXPECT_EQ(content(), first);
 }
 
 TEST_F(ModelFileTest, ACheckpointIsAModelWithAnAttachment) {
   model_.checkpoint = {"notes", {{"0.bias", {{1}, {7}}}}};
-  save_model(model_, file_);
+  save(model_);
   const StoredModel loaded = load_model(file_);
   EXPECT_EQ(loaded.weights, model_.weights);
   EXPECT_EQ(loaded.checkpoint.value().text, "notes");
   EXPECT_EQ(loaded.checkpoint->tensors, model_.checkpoint->tensors);
-  EXPECT_EQ(load_weights(file_, model_.network), model_.weights);
+  EXPECT_EQ(load_weights(file_, model_), model_.weights);
 }
 
 TEST_F(ModelFileTest, NoDamageYieldsAnotherModel) {
   model_.checkpoint = {std::string(300, 'x'), model_.weights};
-  save_model(model_, file_);
+  save(model_);
   const std::string sound = content();
   const RandomKey key(0, RandomUse::kShuffle);
   for (uint64_t trial = 0; trial < 300; ++trial) {
@@ -176,21 +177,35 @@ TEST_F(ModelFileTest, RefusesANewerFormat) {
 
 TEST_F(ModelFileTest, RefusesPreprocessingThatDoesNotFitItsShape) {
   model_.preprocessing.mean.pop_back();
-  save_model(model_, file_);
+  save(model_);
   EXPECT_THAT(load_error(), HasSubstr("preprocessing"));
 }
 
 TEST_F(ModelFileTest, NeverSavesWeightsThatAreNotFinite) {
   const std::string sound = content();
   model_.weights.at("3.bias").values[1] = NAN;
-  EXPECT_THAT(run_error_of([&] { save_model(model_, file_); }), HasSubstr("3.bias"));
+  EXPECT_THAT(run_error_of([&] { save(model_); }), HasSubstr("3.bias"));
   EXPECT_EQ(content(), sound);
 }
 
 TEST_F(ModelFileTest, BareTensorsAreWeightsButNoModel) {
   rewrite(encode_safetensors(model_.weights, {{"format", "pt"}}));
-  EXPECT_EQ(load_weights(file_, model_.network), model_.weights);
+  EXPECT_EQ(load_weights(file_, model_), model_.weights);
   EXPECT_THAT(load_error(), HasSubstr("--init"));
+}
+
+TEST_F(ModelFileTest, WarnsOfWeightsThatWereTrainedOnOtherData) {
+  const auto warnings = [&] {
+    ::testing::internal::CaptureStderr();
+    load_weights(file_, model_);
+    return ::testing::internal::GetCapturedStderr();
+  };
+  model_.preprocessing.mean[0] += 0.01F;
+  EXPECT_EQ(warnings(), "");
+  model_.preprocessing.mean[0] += 0.1F;
+  model_.classes[0] = "lynx";
+  EXPECT_THAT(warnings(),
+              AllOf(HasSubstr("another size or scale"), HasSubstr("other classes: cat")));
 }
 
 TEST_F(ModelFileTest, NamesEachTensorThatDoesNotFit) {
@@ -200,7 +215,7 @@ TEST_F(ModelFileTest, NamesEachTensorThatDoesNotFit) {
   tensors.at("3.bias").values[0] = INFINITY;
   tensors.at("1.layers.0.running_var").values[0] = -1;
   rewrite(encode_safetensors(tensors, {}));
-  EXPECT_THAT(input_error_of([&] { load_weights(file_, model_.network); }),
+  EXPECT_THAT(input_error_of([&] { load_weights(file_, model_); }),
               AllOf(HasSubstr("0.bias is missing"), HasSubstr("9.bias belongs to no layer"),
                     HasSubstr("3.weight has shape [40, 3] where [3, 40] is needed"),
                     HasSubstr("3.bias has a value that is not finite"),

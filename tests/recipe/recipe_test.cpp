@@ -142,6 +142,19 @@ TEST(Recipe, OneCycleMovesTheMomentumUnlessOneIsWritten) {
   EXPECT_TRUE(survives_printing(cycled) && survives_printing(fixed));
 }
 
+TEST(Recipe, WarnsOfKeysThatWouldDoNothing) {
+  const std::pair<Overrides, const char*> cases[] = {
+      {{"schedule={type='one_cycle',cycle_momentum=true}", "optimizer.momentum=0.5"},
+       "momentum has no effect"},
+      {{"early_stopping.patience_increase=2"}, "patience_increase has no effect"},
+      {{"optimizer={per_sample=true,momentum=0.9}"}, "is 2e-12 for a whole batch"}};
+  for (const auto& [overrides, warning] : cases) {
+    ::testing::internal::CaptureStderr();
+    parse("", overrides);
+    EXPECT_THAT(::testing::internal::GetCapturedStderr(), HasSubstr(warning));
+  }
+}
+
 TEST(Recipe, EveryScheduleWorksWithItsDefaults) {
   for (const std::string_view type : names_of(ScheduleType{})) {
     EXPECT_TRUE(
@@ -261,6 +274,7 @@ TEST(RecipeErrors, NameThePlaceAndTheCause) {
 TEST(RecipeErrors, NameTheLayer) {
   const std::pair<std::string, const char*> cases[] = {
       {"type = 'maxpool', size = 2", "did you mean \"max_pool\"?"},
+      {"type = 'softmax'", "includes the softmax"},
       {"units = 3", "model.layers.0.type is missing"},
       {"units = 3, typ = 'dense'", "did you mean model.layers.0.type?"},
       {"type = 'conv', filters = 3", "model.layers.0.kernel is missing"},

@@ -247,6 +247,7 @@ def parameter_groups(case: Spec, net: nn.Sequential) -> list[Spec]:
         layer = case["layers"][index] if len(net) == len(case["layers"]) else {}
         rate, decay = (layer.get(f"{key}_multiplier", [1, 1])[side] for key in ("rate", "decay"))
         decay *= case["optimizer"].get("weight_decay", 0)
+        tensor.requires_grad_(rate > 0)
         groups.append({"params": [tensor], "multiplier": rate, "weight_decay": decay})
     return groups
 

@@ -96,7 +96,11 @@ Outcome Trainer::gradient(const LabelledBatch& batch) const {
 
 Outcome Trainer::step(const LabelledBatch& batch, double rate_factor) {
   Outcome outcome = gradient(batch);
-  const Arrays gradients = clip(outcome.gradients, optimizer_);
+  Arrays gradients = outcome.gradients;
+  for (const TensorInfo& info : list_tensors(layers_)) {
+    if (info.rate_multiplier == 0) gradients.erase(info.name);
+  }
+  gradients = clip(std::move(gradients), optimizer_);
   for (const TensorInfo& info : list_tensors(layers_)) {
     if (!gradients.contains(info.name)) continue;
     TensorOptimizer& optimizer = optimizers_.try_emplace(info.name, optimizer_).first->second;

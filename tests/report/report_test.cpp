@@ -14,7 +14,6 @@
 #include "report/progress_display.h"
 #include "report/run_folder.h"
 #include "support/input_error.h"
-#include "support/run_error.h"
 #include "support/scratch_folder.h"
 
 namespace paceline::testing {
@@ -173,7 +172,7 @@ TEST(Metrics, KeepsLinesThatCannotBeWrittenUntilTheyCan) {
   {
     const FileSizeLimit limit(150);
     for (int line = 0; line < 3; ++line) log.observe(progress);
-    EXPECT_THAT(run_error_of([&] { log.sync(); }), HasSubstr("cannot write"));
+    EXPECT_GT(log.sync(), 300);
     EXPECT_THAT(std::string(MappedFile(scratch / "m").text()), ::testing::EndsWith("}\n"));
   }
   log.sync();
