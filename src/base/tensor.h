@@ -21,7 +21,7 @@ struct Tensor {
 using Tensors = std::map<std::string, Tensor>;
 
 /// Lets several sets of tensors share one file.
-inline void add_prefixed(Tensors& all, std::string_view prefix, Tensors added) {
+inline void add_prefixed(Tensors& all, std::string_view prefix, Tensors&& added) {
   for (auto& [name, tensor] : added) all[std::string(prefix) + name] = std::move(tensor);
 }
 

@@ -152,8 +152,9 @@ class Builder {
 
   void mark_shared_gradients() {
     std::set<int> written;
-    for (auto node = graph_.rbegin(); node != graph_.rend(); ++node) {
-      for (Edge& input : node->inputs) input.adds_gradient = !written.insert(input.node).second;
+    for (size_t index = graph_.size(); index-- > 0;) {
+      for (Edge& input : graph_[index].inputs)
+        input.adds_gradient = !written.insert(input.node).second;
     }
   }
 

@@ -208,7 +208,8 @@ TEST(RandomCase, IsTheSameEverywhere) {
             "  3 global_avg_pool: 9x1x2 -> 9x1x1\n"
             "  4 flatten: 9x1x1 -> 9\n"
             "  5 dense no bias: 9 -> 17\n"
-            "  adagrad rate 0.005 weight_decay 0.1 momentum 0 then 0 betas 0.7 0.999 rho 0.9 eps 0.01 clip_norm 0.3 clip_value 0\n");
+            "  adagrad rate 0.005 weight_decay 0.1 momentum 0 then 0 betas 0.7 0.999 rho 0.9 eps "
+            "0.01 clip_norm 0.3 clip_value 0\n");
 }
 
 }  // namespace
