@@ -5,9 +5,9 @@ paceline_library(cpu
     executor.cpp filters.cpp layout.cpp learner.cpp plan.cpp storage.cpp target.cpp
     kernels/kernels.cpp
     ops/batch_norm.cpp ops/conv.cpp ops/conv_geometry.cpp ops/dense_gradient.cpp
-    ops/direct_forward.cpp ops/elementwise.cpp ops/input.cpp ops/output.cpp ops/pool.cpp
-    ops/sparse_gradient.cpp ops/wide_dense.cpp ops/winner_gradient.cpp ops/winograd.cpp
-    ops/winograd_grid.cpp
+    ops/direct_forward.cpp ops/elementwise.cpp ops/input.cpp ops/narrow_dense.cpp ops/output.cpp
+    ops/pool.cpp ops/sparse_gradient.cpp ops/wide_dense.cpp ops/winner_gradient.cpp
+    ops/winograd.cpp ops/winograd_grid.cpp
   PUBLIC paceline_graph paceline_learner
   PRIVATE hwy::hwy)
 

@@ -16,6 +16,9 @@ namespace paceline::cpu {
 struct Tuning {
   /// A thread with fewer multiply-adds than this in a step would spend longer at barriers.
   int64_t work_per_thread = 150'000;
+  /// It needs this many more for each weight whose gradient the threads add up, since that and the
+  /// new weight pass between their caches, which may be on different chips.
+  int64_t work_per_summed_weight = 100;
   /// A dense layer with this many weights is split by columns.
   int64_t wide_weights = 128 << 10;
   /// Winograd's algorithm is used where it is estimated to take less than this share of the time.

@@ -90,6 +90,7 @@ std::vector<Tally> Executor::train(std::span<const Step> steps) {
   run([&](Context& context) {
     Tally* own = tallies.data() + steps.size() * context.thread;
     for (const Step& step : steps) {
+      context.next_batch = &step != &steps.back() ? &(&step + 1)->batch : nullptr;
       train_step(context, step);
       *own++ = std::exchange(context.tally, {});
     }

@@ -21,7 +21,7 @@ Filters::Filters(const Node& node, const Layout& input, bool stored_by_output,
       by_input_(Panels::for_products(taps_ * channels_, outputs_, kernels)),
       // Rows come in fours, so that they transpose in blocks.
       by_output_(Panels::for_products(round_up(outputs_, 4), taps_ * pitch_, kernels)) {
-  // The sparse product wants whole rows.
+  // The sparse and narrow products want whole rows.
   if (stored_by_output) by_output_.width = by_output_.columns;
 }
 

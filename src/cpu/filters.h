@@ -44,6 +44,9 @@ class Filters {
   /// A row for each output, a column for each tap and lane of a pixel: for the input's gradient.
   const Panels& by_output() const { return by_output_; }
 
+  /// From one tap to the next in a row of by_output().
+  int64_t pitch() const { return pitch_; }
+
   bool stored_by_output() const { return stored_by_output_; }
   const Panels& stored() const { return stored_by_output_ ? by_output_ : by_input_; }
 

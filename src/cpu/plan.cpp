@@ -82,7 +82,10 @@ int Plan::choose_threads() const {
       std::any_of(graph_.begin(), graph_.end(), [&](const Node& node) { return is_wide(node); });
   const int most =
       any_wide ? model_.options.threads : std::min(model_.options.threads, batch_size_);
-  const double useful = work / static_cast<double>(model_.options.tuning.work_per_thread);
+  const Tuning& tuning = model_.options.tuning;
+  const double useful =
+      work / static_cast<double>(tuning.work_per_thread +
+                                 tuning.work_per_summed_weight * own_gradients_size_);
   return static_cast<int>(std::clamp<double>(useful, 1, most));
 }
 

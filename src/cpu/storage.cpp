@@ -6,10 +6,21 @@
 namespace paceline::cpu {
 namespace {
 
+/// Whether lanes along the inputs take clearly fewer multiplies than lanes along the outputs.
+bool is_narrow(int64_t outputs, const Layout& input, int lanes) {
+  // Summing a vector's lanes costs about this many multiplies.
+  constexpr int64_t kLaneSum = 6;
+  const int64_t along_inputs =
+      outputs * (divide_up(input.shape.pixels() * input.pitch, lanes) + kLaneSum);
+  const int64_t along_outputs = input.shape.size() * divide_up(outputs, lanes);
+  return !input.has_border() && 5 * along_inputs < 4 * along_outputs;
+}
+
 Method choose_method(const Node& node, const Layout& input, int64_t weights, const Kernels& kernels,
                      const Tuning& tuning) {
   if (node.layer.type == LayerType::kDense) {
-    return weights >= tuning.wide_weights ? Method::kWide : Method::kDense;
+    if (weights >= tuning.wide_weights) return Method::kWide;
+    return is_narrow(node.shape.channels, input, kernels.lanes) ? Method::kNarrow : Method::kDense;
   }
   const bool tight = input.pitch % kernels.lanes != 0;
   if (tight) return node.pool_size() == 4 ? Method::kWinner : Method::kDense;
@@ -29,7 +40,9 @@ Storage::Storage(const Network& network, const Kernels& kernels, const Tuning& t
     const Layout& input = layouts[node.inputs.front().node];
     const Method method =
         choose_method(node, input, network.parameters[weight].size(), kernels, tuning);
-    filters[weight] = {method, Filters(node, input, method == Method::kSparse, kernels)};
+    filters[weight] = {
+        method,
+        Filters(node, input, method == Method::kSparse || method == Method::kNarrow, kernels)};
   }
 
   const auto place = [&](bool trainable, bool wide) {

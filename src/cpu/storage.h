@@ -19,6 +19,8 @@ enum class Method {
   kSparse,
   /// A first layer under a pool of four places: each lane picks its winner's pixel.
   kWinner,
+  /// A dense layer of few outputs: lanes are its inputs.
+  kNarrow,
   /// A large dense layer: matrix products split by columns over the whole batch.
   kWide,
 };

@@ -40,6 +40,7 @@ inline cpu::Options options_for(const reference::Case& test_case, int threads) {
   cpu::Options options{
       .threads = threads, .batch_size = test_case.batch_size, .seed = test_case.seed};
   options.tuning.work_per_thread = 1;
+  options.tuning.work_per_summed_weight = 0;
   if (test_case.seed % 3 == 0) options.tuning.wide_weights = 1;
   if (test_case.seed % 4 == 0) options.tuning.max_tile = 3;
   if (test_case.seed % 5 < 3) options.tuning.winograd_cost = 1000;

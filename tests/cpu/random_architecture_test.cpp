@@ -134,9 +134,10 @@ TEST(RandomArchitectures, TakeEveryPathOfThePlanner) {
       for (const std::string& op : phase.ops) ops += phase.split + ": " + op + "\n";
     }
   }
-  for (const char* path : {"(sparse)", "(winners)", "max_pool (winograd)", "batch_norm\n",
-                           "conv (winograd)", "columns: backward", "none: backward merge",
-                           "backward flatten", "+max_pool\n", "batch_norm+relu", "residual+relu"}) {
+  for (const char* path :
+       {"(narrow)", "(sparse)", "(winners)", "max_pool (winograd)", "batch_norm\n",
+        "conv (winograd)", "columns: backward", "none: backward merge", "backward flatten",
+        "+max_pool\n", "batch_norm+relu", "residual+relu"}) {
     EXPECT_NE(ops.find(path), std::string::npos) << path;
   }
 }

@@ -60,6 +60,19 @@ struct Product {
   Series series;
 };
 
+/// A product of few columns, each of whose weights is one run, as is each row of `a`:
+///
+///   c[r][column] = bias[column] + sum over k of a[r][k] * b[column * length + k]
+struct Dots {
+  const float* a = nullptr;
+  const int32_t* a_rows = nullptr;
+  const float* b = nullptr;
+  /// Whole vectors.
+  int length = 0;
+  const float* bias = nullptr;
+  bool relu = false;
+};
+
 /// Lists of entries, as sets of bits. Entry i of list l has the value
 /// values[value_starts[l] + i * step], and the offset offsets[offset_starts[l] + i * step].
 struct SparseLists {
@@ -245,6 +258,7 @@ struct Kernels {
   int panel_vectors;
 
   void (*product)(const Product&);
+  void (*dots)(Area, const Dots&, Pixels c);
   /// to[column * to_stride + row] = from[row * from_stride + column]
   void (*transpose)(const float* from, int64_t from_stride, float* to, int64_t to_stride, int rows,
                     int columns);

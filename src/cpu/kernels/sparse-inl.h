@@ -46,8 +46,8 @@ inline void mark_nonzero(Area area, Pixels gradient, WindowRuns runs, Marks mark
 }
 
 /// The source is an operand in memory, so all registers but the value's can hold sums.
-constexpr int kSparseSums = std::min(kRegisters - 1, 24);
-constexpr int kSparseRows = 3;
+constexpr int kSparseSums = std::min(kRegisters - 1, 25);
+constexpr int kSparseRows = 5;
 
 /// Adds the entries that one word of `bits` lists.
 template <int kRows, int kVectors>

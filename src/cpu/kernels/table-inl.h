@@ -17,6 +17,7 @@ HWY_BEFORE_NAMESPACE();
 #include "cpu/kernels/vector-inl.h"
 
 #include "cpu/kernels/activation-inl.h"
+#include "cpu/kernels/dots-inl.h"
 #include "cpu/kernels/elementwise-inl.h"
 #include "cpu/kernels/input-inl.h"
 #include "cpu/kernels/loss-inl.h"
@@ -36,6 +37,7 @@ constexpr Kernels kKernels{
     .lanes = kLanes,
     .panel_vectors = kPanelVectors,
     .product = product,
+    .dots = dots,
     .transpose = transpose,
     .mark_nonzero = mark_nonzero,
     .sparse_product = sparse_product,

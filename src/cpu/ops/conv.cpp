@@ -6,8 +6,20 @@
 namespace paceline::cpu {
 namespace {
 
+std::unique_ptr<ConvForward> make_forward(const OpSetup& setup, const ConvGeometry& geometry) {
+  if (setup.winograd != nullptr) return make_winograd_forward(geometry, setup);
+  // Inference leaves out dropout, so its input may be laid out otherwise than training's.
+  const Layout& input = geometry.input->layout;
+  if (setup.filter_storage().method == Method::kNarrow && !input.has_border() &&
+      input.pitch == geometry.filters.pitch()) {
+    return make_narrow_forward(geometry);
+  }
+  return make_direct_forward(geometry, setup.needs);
+}
+
 std::unique_ptr<ConvGradient> make_gradient(const OpSetup& setup, const ConvGeometry& geometry) {
   const Method method = setup.filter_storage().method;
+  if (method == Method::kNarrow) return make_narrow_gradient(geometry);
   if (method == Method::kSparse) return make_sparse_gradient(geometry);
   if (method == Method::kWinner) return make_winner_gradient(geometry);
   if (setup.winograd != nullptr && geometry.pool_size == 1) {
@@ -21,8 +33,7 @@ class Conv final : public Op {
  public:
   explicit Conv(const OpSetup& setup)
       : geometry_(setup),
-        forward_(setup.winograd != nullptr ? make_winograd_forward(geometry_, setup)
-                                           : make_direct_forward(geometry_, setup.needs)),
+        forward_(make_forward(setup, geometry_)),
         pools_apart_(geometry_.pool_size > 1 && !forward_->pools()),
         places_(geometry_,
                 pools_apart_ ? forward_->chunking().most_cells() * geometry_.pool_size : 0) {

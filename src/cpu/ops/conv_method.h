@@ -45,10 +45,12 @@ class ConvGradient : public ConvMethod {
 };
 
 std::unique_ptr<ConvForward> make_direct_forward(const ConvGeometry& geometry, Needs& needs);
+std::unique_ptr<ConvForward> make_narrow_forward(const ConvGeometry& geometry);
 std::unique_ptr<ConvForward> make_winograd_forward(const ConvGeometry& geometry,
                                                    const OpSetup& setup);
 
 std::unique_ptr<ConvGradient> make_dense_gradient(const ConvGeometry& geometry, Needs& needs);
+std::unique_ptr<ConvGradient> make_narrow_gradient(const ConvGeometry& geometry);
 std::unique_ptr<ConvGradient> make_sparse_gradient(const ConvGeometry& geometry);
 std::unique_ptr<ConvGradient> make_winner_gradient(const ConvGeometry& geometry);
 std::unique_ptr<ConvGradient> make_winograd_gradient(const ConvGeometry& geometry,

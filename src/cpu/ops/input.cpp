@@ -6,8 +6,11 @@ namespace paceline::cpu {
 namespace {
 
 /// Shuffled samples come from main memory, so their first lines are asked for this many ahead.
-constexpr int64_t kPrefetchSamples = 2;
+constexpr int64_t kPrefetchSamples = 8;
 constexpr int64_t kPrefetchBytes = 1024;
+
+/// With at most this many samples for a thread, they are asked for a whole step ahead.
+constexpr int64_t kSmallShare = 32;
 
 /// A longer run would push its own centres and scales out of the L1 cache.
 constexpr int64_t kMaxRun = 1024;
@@ -85,7 +88,12 @@ class ReadInput final : public Op {
     const InputRuns runs{targets_, static_cast<int>(centre_.size()), centre_.data(), scale_.data()};
     float* sample = output_.value.start(context);
     for (int64_t index = context.samples.begin; index < context.samples.end; ++index) {
-      prefetch(*context.batch, index + kPrefetchSamples);
+      if (context.next_batch != nullptr &&
+          std::ssize(context.batch->rows) <= kSmallShare * context.threads) {
+        prefetch(*context.next_batch, index);
+      } else {
+        prefetch(*context.batch, index + kPrefetchSamples);
+      }
       if (augmenter_) {
         kernels_.read_floats(runs, augmenter_->distort(context, index), sample);
       } else {
@@ -99,7 +107,8 @@ class ReadInput final : public Op {
   std::string method(bool /*backward*/) const override { return augmenter_ ? "augmented" : ""; }
 
  private:
-  static void prefetch(const Batch& batch, size_t index) {
+  /// Unless it is inlined, GCC finds that it has no effect and drops the calls.
+  [[gnu::always_inline]] static void prefetch(const Batch& batch, size_t index) {
     if (index >= batch.rows.size()) return;
     const auto* stored = static_cast<const char*>(batch.data->sample(batch.rows[index]));
     const int64_t bytes = std::min(batch.data->sample_bytes(), kPrefetchBytes);

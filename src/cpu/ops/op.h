@@ -36,6 +36,8 @@ struct alignas(64) Context {
   float* scratch = nullptr;
 
   const Batch* batch = nullptr;
+  /// That of the next step, where it is known.
+  const Batch* next_batch = nullptr;
   /// The part of the batch in hand: a tile, or all of it in a phase not split by samples.
   Range samples;
   /// If set, ops that own their gradient update their weights with it in place of storing it.
