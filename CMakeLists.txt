@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(paceline VERSION 0.1.0 LANGUAGES CXX)
 
 option(PACELINE_TESTS "Build the tests" OFF)
+option(PACELINE_MPI "Build the MPI module, if an MPI is found" ON)
 option(PACELINE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 include(cmake/Settings.cmake)
@@ -11,7 +12,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 # A folder may use only the folders before it.
-set(PACELINE_FOLDERS base recipe data graph optim learner cpu model train report api cli)
+set(PACELINE_FOLDERS base recipe data graph optim learner cpu comm parallel model train report api cli)
 foreach(folder IN LISTS PACELINE_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

@@ -11,10 +11,16 @@ build_packages=(
   libarchive-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev libfmt-dev libhwy-dev libmd-dev
   libspdlog-dev libtomlplusplus-dev nlohmann-json3-dev
 )
+# A cluster's own MPI is used where its compiler is on the path. PACELINE_MPI=OFF builds without.
+if [[ ${PACELINE_MPI:=ON} == ON ]] && ! command -v mpicc >/dev/null; then
+  build_packages+=(libopenmpi-dev openmpi-bin)
+fi
 demo_packages=(dataset-fashion-mnist)
-test_packages=(libgmock-dev libgtest-dev librapidcheck-dev python3-venv time "${demo_packages[@]}")
+test_packages=(
+  iproute2 libgmock-dev libgtest-dev librapidcheck-dev python3-venv time "${demo_packages[@]}"
+)
 lint_packages=(clang-format clang-tidy shellcheck)
-bench_packages=(python3-dev python3-venv time)
+bench_packages=(iproute2 python3-dev python3-venv time)
 
 # install_packages PACKAGE...: needs root only if one is missing.
 install_packages() {
@@ -45,7 +51,8 @@ install_packages() {
 
 # configure FOLDER [CMAKE_OPTION]...
 configure() {
-  cmake -S "$root" -B "$root/$1" -G Ninja --log-level=WARNING "${@:2}" >&2
+  cmake -S "$root" -B "$root/$1" -G Ninja --log-level=WARNING -DPACELINE_MPI="$PACELINE_MPI" \
+    "${@:2}" >&2
 }
 
 # compile FOLDER TARGET

@@ -22,8 +22,8 @@ void use_simd(const std::string& name) {
   cpu::use_vector_target(name);
 }
 
-void set_quiet(bool quiet) {
-  log::set_level(quiet ? log::Level::kWarning : log::Level::kInfo);
+void set_log_levels(const std::string& levels) {
+  log::set_levels(levels);
 }
 
 std::vector<std::string> builtin_recipes() {

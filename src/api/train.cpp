@@ -48,16 +48,16 @@ Provenance provenance_of(const Setup& setup) {
 void announce(const Setup& setup, const Position& start) {
   const Pace& pace = setup.pace;
   const int64_t samples = std::ssize(setup.holdout.train_rows);
-  log::info(fmt::format(
+  log::train.info(fmt::format(
       "training: parameters {}, samples {}, batch size {}, steps {}, threads {} ({})",
       setup.network.trainable_values(), samples, pace.by_epoch.at(start.epoch).batch_size,
       pace.steps, setup.plan.threads, cpu::vector_target()));
   if (std::ranges::any_of(pace.by_epoch.changes,
                           [&](const auto& from) { return from.second.samples < samples; })) {
-    log::info("note: an epoch's last batch is left out: one sample is too few for batch_norm");
+    log::train.info("note: an epoch's last batch is left out: one sample is too few for batch_norm");
   }
   if (start.step > 0)
-    log::info(fmt::format("resuming after step {}, in epoch {}", start.step, start.epoch + 1));
+    log::train.info(fmt::format("resuming after step {}, in epoch {}", start.step, start.epoch + 1));
 }
 
 /// One call's part of a run, from where its folder is first written to.

@@ -18,6 +18,7 @@ class Checksum {
     return add_bytes(std::as_bytes(std::span(values)));
   }
 
+  uint32_t value() const { return crc_; }
   /// "crc32:" and eight hex digits.
   std::string text() const;
 

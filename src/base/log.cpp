@@ -3,8 +3,11 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <algorithm>
+#include <array>
 #include <memory>
 
+#include "base/error.h"
 #include "base/wording.h"
 
 namespace paceline::log {
@@ -20,18 +23,42 @@ spdlog::logger& logger() {
   return instance;
 }
 
+thread_local int worker = 0;
+
+void apply_level(std::string_view item) {
+  constexpr std::array<std::string_view, 4> kLevels{"debug", "info", "warning", "error"};
+  const size_t equals = item.find('=');
+  const auto* level = std::ranges::find(kLevels, item.substr(equals + 1));
+  bool known = false;
+  for (Component* component : {&recipe, &data, &train, &parallel}) {
+    if (level == kLevels.end()) break;
+    if (equals != std::string_view::npos && item.substr(0, equals) != component->name()) continue;
+    component->set_level(static_cast<Level>(level - kLevels.begin()));
+    known = true;
+  }
+  if (!known) {
+    reject("--log takes LEVEL or COMPONENT=LEVEL, not {}. The levels are debug, info, warning and error; the components are recipe, data, train and parallel", excerpt(item));
+  }
+}
+
 }  // namespace
 
-void set_level(Level level) {
-  logger().set_level(level == Level::kInfo ? spdlog::level::info : spdlog::level::warn);
+void Component::write(Level level, std::string_view message) const {
+  if (level < level_ || (worker > 0 && !debugging())) return;
+  logger().info("{}{}{}", debugging() ? fmt::format("[{} of worker {}] ", name_, worker) : "",
+                level == Level::kWarning ? "warning: " : "", without_controls(message));
 }
 
-void info(std::string_view message) {
-  logger().info(without_controls(message));
+void set_levels(std::string_view levels) {
+  for (size_t start = 0; start <= levels.size();) {
+    const size_t end = std::min(levels.find(',', start), levels.size());
+    apply_level(levels.substr(start, end - start));
+    start = end + 1;
+  }
 }
 
-void warn(std::string_view message) {
-  logger().warn("warning: {}", without_controls(message));
+void set_worker(int rank) {
+  worker = rank;
 }
 
 }  // namespace paceline::log

@@ -48,6 +48,14 @@ constexpr std::chrono::milliseconds kYieldTime{2};
 
 }  // namespace
 
+FlushedDenormals::FlushedDenormals() : earlier_mode_(float_mode()) {
+  set_float_mode(earlier_mode_ | kFlushDenormals);
+}
+
+FlushedDenormals::~FlushedDenormals() {
+  set_float_mode(earlier_mode_);
+}
+
 Team::Team(int size) : size_(size), spins_(size > 1 && size <= usable_cores() ? kSpins : 0) {
   try {
     for (int thread = 1; thread < size; ++thread) threads_.emplace_back(&Team::serve, this, thread);
@@ -65,10 +73,8 @@ void Team::run(const std::function<void(int)>& work) {
   work_ = &work;
   ++jobs_;
   jobs_.notify_all();
-  const uint64_t callers_mode = float_mode();
-  set_float_mode(callers_mode | kFlushDenormals);
+  const FlushedDenormals flushed;
   work(0);
-  set_float_mode(callers_mode);
   barrier();
 }
 
@@ -85,7 +91,7 @@ void Team::barrier() {
 }
 
 void Team::serve(int thread) {
-  set_float_mode(float_mode() | kFlushDenormals);
+  const FlushedDenormals flushed;
   for (uint32_t done = 0;; ++done) {
     wait_for_change(jobs_, done);
     if (work_ == nullptr) return;

@@ -14,12 +14,25 @@ struct Range {
   int64_t end = 0;
 
   int64_t size() const { return end - begin; }
+  bool contains(int64_t index) const { return index >= begin && index < end; }
 };
 
 /// Part `index` of `total` items cut into `parts` that differ by at most one item.
 inline Range share_of(int64_t total, int64_t index, int64_t parts) {
   return {total * index / parts, total * (index + 1) / parts};
 }
+
+/// While it lives, the calling thread flushes denormal numbers to zero, which are very slow.
+class FlushedDenormals {
+ public:
+  FlushedDenormals();
+  FlushedDenormals(const FlushedDenormals&) = delete;
+  FlushedDenormals& operator=(const FlushedDenormals&) = delete;
+  ~FlushedDenormals();
+
+ private:
+  uint64_t earlier_mode_;
+};
 
 /// A fixed group of threads that run one function together and meet at barriers. Work is split
 /// statically by thread number, which is what keeps every sum in a fixed order.

@@ -2,7 +2,7 @@ find_package(hwy CONFIG REQUIRED)
 
 paceline_library(cpu
   SOURCES
-    executor.cpp filters.cpp layout.cpp learner.cpp plan.cpp storage.cpp target.cpp
+    executor.cpp filters.cpp layout.cpp learner.cpp plan.cpp stage.cpp storage.cpp target.cpp
     kernels/kernels.cpp
     ops/batch_norm.cpp ops/conv.cpp ops/conv_geometry.cpp ops/dense_gradient.cpp
     ops/direct_forward.cpp ops/elementwise.cpp ops/input.cpp ops/narrow_dense.cpp ops/output.cpp

@@ -53,8 +53,9 @@ class DeferringReducer final : public Reducer {
 
 }  // namespace
 
-Executor::Executor(const Model& model, Mode mode, float* weights, float* gradients)
-    : plan_(model, mode),
+Executor::Executor(const Model& model, Mode mode, float* weights, float* gradients, Range stage)
+    : plan_(model, mode, stage),
+      nodes_(stage.size() > 0 ? stage : Range{0, std::ssize(plan_.graph())}),
       kernels_(model.kernels),
       storage_(model.storage),
       memory_(plan_.size()),
@@ -121,16 +122,29 @@ std::vector<OpProfile> Executor::profile(std::span<const Step> steps) {
   return profile;
 }
 
+std::span<float> Executor::array(const Place& place, int64_t samples) const {
+  return {contexts_.front().batch_arrays + place.offset, static_cast<size_t>(samples * place.sample_size)};
+}
+
 Tally Executor::gradient(const Batch& batch, Reducer* reducer) {
+  const Tally tally = run_half(Half::kForward, batch, reducer);
+  run_half(Half::kBackward, batch, reducer);
+  return tally;
+}
+
+Tally Executor::run_half(Half half, const Batch& batch, Reducer* reducer) {
   check(batch);
   DeferringReducer deferring(reducer);
   const Tally tally = run([&](Context& context) {
     context.batch = &batch;
     context.reducer = &deferring;
-    prepare(context);
-    for (size_t phase = 0; phase < plan_.phases().size(); ++phase) {
-      run_phase(context, phase);
-      publish_gradients(context, plan_.phases()[phase]);
+    if (half == Half::kForward) prepare(context);
+    for (size_t index = 0; index < plan_.phases().size(); ++index) {
+      const Phase& phase = plan_.phases()[index];
+      const Task& first = phase.tasks.front();
+      if (!nodes_.contains(first.node) || (first.pass <= Pass::kForward) != (half == Half::kForward)) continue;
+      run_phase(context, index);
+      publish_gradients(context, phase);
     }
   });
   deferring.rethrow();
@@ -190,7 +204,7 @@ void Executor::train_step(Context& context, const Step& step) {
 
 void Executor::prepare(Context& context) {
   std::fill_n(context.own_gradients, plan_.own_gradients_size(), 0);
-  for (int node = 0; node < std::ssize(plan_.graph()); ++node) plan_.op(node).derive(context);
+  for (auto node = static_cast<int>(nodes_.begin); node < nodes_.end; ++node) plan_.op(node).derive(context);
   lap(context, kPrepare);
   if (plan_.derived_size() > 0) barrier(context);
 }

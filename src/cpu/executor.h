@@ -14,12 +14,19 @@ namespace paceline::cpu {
 /// Owns a plan's threads and memory, and runs it. The methods are those of ProfilingLearner.
 class Executor {
  public:
-  /// The model and the arrays must outlive it.
-  Executor(const Model& model, Mode mode, float* weights, float* gradients);
+  /// The model and the arrays must outlive it. Given a `stage`, it runs only those nodes.
+  Executor(const Model& model, Mode mode, float* weights, float* gradients, Range stage = {});
+
+  const Plan& plan() const { return plan_; }
+  /// An array that outlives a phase, for so many samples.
+  std::span<float> array(const Place& place, int64_t samples) const;
 
   std::vector<Tally> train(std::span<const Step> steps);
   std::vector<OpProfile> profile(std::span<const Step> steps);
   Tally gradient(const Batch& batch, Reducer* reducer);
+  /// Half of that. The phase with the loss counts as forward.
+  enum class Half { kForward, kBackward };
+  Tally run_half(Half half, const Batch& batch, Reducer* reducer);
   void apply(const Update& update);
   void infer(const Dataset& data, std::span<const uint32_t> rows, float* logits);
 
@@ -42,6 +49,7 @@ class Executor {
   void barrier(Context& context);
 
   Plan plan_;
+  Range nodes_;
   const Kernels& kernels_;
   const Storage& storage_;
   Buffer<float> memory_;

@@ -2,6 +2,7 @@
 
 #include "cpu/cpu.h"
 #include "cpu/executor.h"
+#include "cpu/stage.h"
 #include "cpu/target.h"
 
 namespace paceline::cpu {
@@ -36,6 +37,11 @@ class CpuLearner final : public ProfilingLearner {
              std::span<float> logits) override {
     if (!inference_) inference_.emplace(model_, Mode::kInference, weights_.data(), nullptr);
     inference_->infer(data, rows, logits.data());
+  }
+
+  std::vector<Piece> pieces() const override { return pieces_of(model_); }
+  std::unique_ptr<Stage> make_stage(Range pieces) override {
+    return cpu::make_stage(model_, pieces, weights_.data(), gradients_.data());
   }
 
  private:

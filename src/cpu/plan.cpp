@@ -31,7 +31,7 @@ Model::Model(Network layers, Preprocessing input, const Options& chosen, const K
       kernels(table),
       storage(network, kernels, options.tuning) {}
 
-Plan::Plan(const Model& model, Mode mode)
+Plan::Plan(const Model& model, Mode mode, Range stage)
     : model_(model), mode_(mode), graph_(build_graph(model.network, mode)) {
   std::vector<bool> by_columns;
   for (const Layout& layout : plan_layouts(graph_, model.kernels.lanes)) {
@@ -39,7 +39,7 @@ Plan::Plan(const Model& model, Mode mode)
     ports_.push_back({.layout = layout, .needs_gradient = node.needs_gradient});
     by_columns.push_back(is_wide(node));
   }
-  phases_ = plan_phases(graph_, mode, by_columns);
+  phases_ = plan_phases(graph_, mode, by_columns, stage);
 
   batch_size_ = model.options.batch_size;
   if (mode == Mode::kInference) {

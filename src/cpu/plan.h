@@ -27,14 +27,15 @@ struct Model {
 /// A whole step of training or inference, decided once: its phases, ops and memory offsets.
 class Plan {
  public:
-  /// `model` must outlive the plan.
-  Plan(const Model& model, Mode mode);
+  /// `model` must outlive the plan. The nodes of a pipeline's `stage` get phases of their own.
+  Plan(const Model& model, Mode mode, Range stage = {});
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
   const Model& model() const { return model_; }
   const Graph& graph() const { return graph_; }
   const std::vector<Phase>& phases() const { return phases_; }
+  const Port& port(int64_t node) const { return ports_[node]; }
   Op& op(int node) const { return *ops_[node]; }
 
   /// The most samples in a step.

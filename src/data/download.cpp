@@ -34,7 +34,7 @@ Lock lock_folder(const fs::path& folder) {
   }
   // Where a file system has no locks the work may be done twice, but each file is still whole.
   if (flock(fileno(lock.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    log::info(fmt::format("waiting for another process to download into {}", folder.string()));
+    log::data.info(fmt::format("waiting for another process to download into {}", folder.string()));
     flock(fileno(lock.get()), LOCK_EX);
   }
   return lock;
@@ -62,7 +62,7 @@ std::string download_checked(const NamedSet& set, const RemoteFile& file) {
   std::string failures;
   for (const std::string& mirror : set.mirrors) {
     const std::string url = mirror + (mirror.ends_with('/') ? "" : "/") + file.name;
-    log::info("downloading " + url);
+    log::data.info("downloading " + url);
     try {
       std::string content = http_get(url, file.max_bytes);
       const std::string md5 = md5_of(content);

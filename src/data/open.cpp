@@ -29,7 +29,7 @@ fs::path path_of(const std::string& source) {
   }
   fs::path folder = locate(*set);
   if (is_folder(source) && !fs::equivalent(source, folder, ignored)) {
-    log::warn(fmt::format("{0} means the data set in {1}; write ./{0} for the folder here", source,
+    log::data.warn(fmt::format("{0} means the data set in {1}; write ./{0} for the folder here", source,
                           folder.string()));
   }
   return folder;
@@ -42,7 +42,7 @@ StoredSplit read_last_split(const std::string& source, Labels wanted) {
   StoredSplit split = readers.train(wanted);
   // Its test files may only have names that are not known, and training's scores would flatter.
   if (is_folder(path)) {
-    log::warn(fmt::format(
+    log::data.warn(fmt::format(
         "{} has no test split, such as t10k-images-idx3-ubyte or test_batch.bin, so its "
         "training split is used: {}",
         path.string(), split.samples.origin));
@@ -101,7 +101,7 @@ Splits open_splits(const std::string& source) {
   const Dataset& tested = splits.test.emplace(with_classes(test.get(), splits.classes));
   require_alike(tested, splits.train);
   if (tested.size > splits.train.size) {
-    log::warn(fmt::format("{} has {} test samples but only {} to train on; are the splits swapped?",
+    log::data.warn(fmt::format("{} has {} test samples but only {} to train on; are the splits swapped?",
                           path.string(), tested.size, splits.train.size));
   }
   return splits;

@@ -70,7 +70,7 @@ Holdout split_stratified(const Dataset& data, int64_t count, int64_t seed) {
 void warn_if_same(const Dataset& validation, const Dataset& other, std::string_view role) {
   std::error_code ignored;
   if (std::filesystem::equivalent(validation.origin, other.origin, ignored)) {
-    log::warn(
+    log::data.warn(
         fmt::format("data.validation is the {} split itself, so their scores are the same "
                     "measurement",
                     role));

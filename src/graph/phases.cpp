@@ -1,11 +1,15 @@
 #include "graph/phases.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace paceline {
 
-std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<bool>& by_columns) {
+std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<bool>& by_columns, Range stage) {
   std::vector<Phase> phases;
   const auto add = [&](Split split, int node, Pass pass) {
-    if (phases.empty() || split != Split::kSamples || phases.back().split != Split::kSamples) {
+    if (phases.empty() || split != Split::kSamples || phases.back().split != Split::kSamples ||
+ stage.contains(node) != stage.contains(phases.back().tasks.back().node)) {
       phases.push_back({split, {}});
     }
     phases.back().tasks.push_back({node, pass});
@@ -35,6 +39,22 @@ std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<
     add(split_of(node), node, Pass::kBackward);
   }
   return phases;
+}
+
+std::vector<Range> uncuttable_runs(const Graph& graph) {
+  const auto size = static_cast<int>(graph.size());
+  std::vector<Range> runs;
+  int end = size;
+  // The earliest node that any from `node` on reads.
+  int earliest = size;
+  for (int node = size - 1; node > 1; --node) {
+    for (const Edge& input : graph[node].inputs) earliest = std::min(earliest, input.node);
+    if (node == size - 1 || earliest < node - 1) continue;
+    runs.push_back({node, std::exchange(end, node)});
+  }
+  runs.push_back({0, end});
+  std::ranges::reverse(runs);
+  return runs;
 }
 
 }  // namespace paceline

@@ -21,14 +21,7 @@ Tally total_of(std::span<const Tally> tallies) {
 }
 
 void Learner::apply(const Update& update) {
-  const std::span<const float> values = gradients().values;
-  double squares = 0;
-  for_each_group(update, 0, values.size(), [&](const Group& group, size_t begin, size_t count) {
-    if (update.clip_norm == 0 || group.frozen()) return;
-    for (const double value : values.subspan(begin, count)) squares += value * value;
-  });
-  update_range(update.clip_norm > 0 ? clipped(update, squares) : update, weights().values.data(),
-               values.data(), 0, values.size());
+  apply_update(update, weights().values, gradients().values);
 }
 
 std::vector<Tally> Learner::train(std::span<const Step> steps) {

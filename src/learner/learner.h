@@ -1,14 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/team.h"
 #include "base/tensor.h"
 #include "data/dataset.h"
 #include "learner/reducer.h"
-#include "optim/rules.h"
+#include "optim/optimizer.h"
 
 namespace paceline {
 
@@ -47,6 +49,36 @@ Tally total_of(std::span<const Tally> tallies);
 struct Step {
   Batch batch;
   Update update;
+  /// What the update was made from, for a strategy that makes its own.
+  StepFacts facts;
+};
+
+/// One worker's run of layers in a pipeline, for one micro-batch at a time. Its arrays are in a
+/// layout of the back end's choice, in which a stage's output is the next one's input.
+class Stage {
+ public:
+  enum class End { kInput, kOutput };
+
+  virtual ~Stage() = default;
+
+  /// At that end, for so many samples. Empty at the ends of the net, and where no gradient flows.
+  virtual std::span<float> values(End end, int64_t samples) = 0;
+  virtual std::span<float> gradients(End end, int64_t samples) = 0;
+
+  /// The tally is the last stage's.
+  virtual Tally forward(const Batch& batch, Reducer* reducer) = 0;
+  /// Leaves the gradients of its own tensors in the learner's.
+  virtual void backward(const Batch& batch, Reducer* reducer) = 0;
+};
+
+/// A run of layers that a pipeline cannot cut.
+struct Piece {
+  /// Its first layer, such as "3 conv".
+  std::string name;
+  /// In any unit.
+  double cost = 0;
+  /// Indices into Learner::slots().
+  std::vector<int> slots;
 };
 
 /// Where one tensor lies in a learner's flat arrays.
@@ -101,7 +133,11 @@ class Learner {
   /// The reverse. `tensors` must have each of them, in its shape.
   void pack(const Tensors& tensors, std::span<float> flat) const;
 
- protected:
+  /// From the input on. A learner that has none cannot run in a pipeline.
+  virtual std::vector<Piece> pieces() const { return {}; }
+  /// Works on the learner's weights and gradients, and must not outlive it.
+  virtual std::unique_ptr<Stage> make_stage(Range /*pieces*/) { return nullptr; }
+
   /// Convert slot number `slot` from and to the canonical layout. The defaults copy.
   virtual void pack_slot(size_t slot, std::span<const float> canonical, std::span<float> own) const;
   virtual void unpack_slot(size_t slot, std::span<const float> own,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/team.h"
 #include "optim/rules.h"
 #include "recipe/settings.h"
 
@@ -25,6 +26,16 @@ struct StepFacts {
   /// From a schedule that moves SGD's momentum or Adam's first beta.
   std::optional<double> momentum;
 };
+
+/// Of the gradients in `range` that are not frozen, which is what clipping measures.
+double sum_of_squares(const Update& update, std::span<const float> gradients, Range range);
+
+/// Clips, and moves all the weights that have gradients. These are for arrays on the host that no
+/// back end looks after.
+void apply_update(const Update& update, std::span<float> weights, std::span<const float> gradients);
+
+/// Moves those in `range`, and leaves clipping by length to the caller.
+void apply_update(const Update& update, std::span<float> weights, std::span<const float> gradients, Range range);
 
 /// Owns the state of an update rule, as flat arrays in the layout of a learner's weights.
 class Optimizer {

@@ -48,7 +48,7 @@ void finish_momentum_cycle(Settings& settings, const Value& written) {
   if (!schedule.cycle_momentum || optimizer.type != kSgd) return;
   const Value* momentum = find_in(written, "optimizer", "momentum");
   if (momentum != nullptr && optimizer.momentum != schedule.max_momentum) {
-    log::warn(
+    log::recipe.warn(
         fmt::format("{}: optimizer.momentum has no effect, since schedule.cycle_momentum is true",
                     momentum->origin));
   }
@@ -61,7 +61,7 @@ void warn_of_vanishing_momentum(const Settings& settings, const Value& written) 
   for (const auto& [epoch, momentum] : settings.optimizer.momentum.changes) {
     const double of_step = std::pow(momentum, settings.train.batch_size.at(epoch));
     if (momentum == 0 || of_step >= kLeastOfAStep) continue;
-    return log::warn(
+    return log::recipe.warn(
         fmt::format("{}: with per_sample, a momentum of {} is {:.1g} for a whole batch",
                     find_in(written, "optimizer", "momentum")->origin, momentum, of_step));
   }
@@ -104,9 +104,9 @@ void finish_train(TrainSettings& train, const Value& written) {
   const Value* steps = written.find("steps");
   if (epochs == nullptr || steps == nullptr || !epochs->overridden) return;
   if (steps->overridden) {
-    log::warn(fmt::format("{} has no effect, since {} decides", epochs->origin, steps->origin));
+    log::recipe.warn(fmt::format("{} has no effect, since {} decides", epochs->origin, steps->origin));
   } else {
-    log::warn(fmt::format("{}: train.steps is dropped for {}", steps->origin, epochs->origin));
+    log::recipe.warn(fmt::format("{}: train.steps is dropped for {}", steps->origin, epochs->origin));
     train.steps.reset();
   }
 }
@@ -154,6 +154,18 @@ void finish_schedule(ScheduleSettings& schedule, const Value& written) {
   }
 }
 
+void finish_parallel(const ParallelSettings& parallel, const Value& written) {
+  const auto require = [&](bool is_set, const char* key, bool holds, const char* condition) {
+    if (is_set && !holds) reject("{}: parallel.{} needs {}", origin_of(written, key), key, condition);
+  };
+  const bool broadcasts = parallel.mode == ServerMode::kSendBroadcast;
+  require(parallel.staleness > 0, "staleness", !parallel.one_bit, "whole gradients, not one_bit");
+  require(!parallel.warm_start.never(), "warm_start", parallel.one_bit, "one_bit = true");
+  require(parallel.updates_per_step > 1, "updates_per_step", parallel.sync == Sync::kSoft, "sync = \"soft\"");
+  require(parallel.broadcast_every > 1, "broadcast_every", broadcasts && parallel.sync != Sync::kHard,
+          "mode = \"send_broadcast\", and a sync other than \"hard\"");
+}
+
 void finish_recipe(Settings& settings, const Value& written) {
   if (settings.schedule.type == ScheduleType::kOneCycle) finish_momentum_cycle(settings, written);
   if (settings.schedule.type == ScheduleType::kPlateau) {
@@ -167,7 +179,7 @@ void finish_recipe(Settings& settings, const Value& written) {
   if (!settings.early_stopping.patience.never()) {
     require_validation(settings, *find_in(written, "early_stopping", "patience"), "early stopping");
   } else if (const Value* increase = find_in(written, "early_stopping", "patience_increase")) {
-    log::warn(increase->origin +
+    log::recipe.warn(increase->origin +
               ": patience_increase has no effect without early_stopping.patience");
   }
   if (settings.optimizer.per_sample) warn_of_vanishing_momentum(settings, written);

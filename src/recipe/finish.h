@@ -11,6 +11,7 @@ void finish_model(const ModelSettings& model, const Value& written);
 void finish_train(TrainSettings& train, const Value& written);
 void finish_optimizer(OptimizerSettings& optimizer, const Value& written);
 void finish_schedule(ScheduleSettings& schedule, const Value& written);
+void finish_parallel(const ParallelSettings& parallel, const Value& written);
 void finish_recipe(Settings& settings, const Value& written);
 
 }  // namespace paceline

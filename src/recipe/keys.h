@@ -39,7 +39,7 @@ struct Key {
 struct Table {
   /// Its heading. Empty for the top of a recipe and for a layer.
   std::string name;
-  /// In the order of reading and printing. If any is kept to some types, `type` is the first.
+  /// In the order of reading and printing. If any is kept to some types, the first is the type.
   std::vector<Key> keys;
   /// Runs after the keys are read, for defaults and checks that involve several of them.
   std::function<void(const Value& written)> finish;

@@ -63,9 +63,28 @@ Names names_of(Baseline /*any*/) {
   return kNames;
 }
 
+Names names_of(StrategyType /*any*/) {
+  static constexpr std::string_view kNames[] = {"allreduce", "parameter_server", "elastic", "block_momentum"};
+  return kNames;
+}
+
+Names names_of(Sync /*any*/) {
+  static constexpr std::string_view kNames[] = {"hard", "soft", "async"};
+  return kNames;
+}
+
+Names names_of(ServerMode /*any*/) {
+  static constexpr std::string_view kNames[] = {"send_receive", "send_broadcast"};
+  return kNames;
+}
+
 Names names_of(Precision /*any*/) {
   static constexpr std::string_view kNames[] = {"fp32"};
   return kNames;
+}
+
+std::string name_of(StrategyType type) {
+  return std::string(names_of(type)[static_cast<size_t>(type)]);
 }
 
 std::string name_of(LayerType type) {

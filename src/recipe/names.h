@@ -22,6 +22,9 @@ Names names_of(OptimizerType);
 Names names_of(ScheduleType);
 Names names_of(ScheduleUnit);
 Names names_of(Baseline);
+Names names_of(StrategyType);
+Names names_of(Sync);
+Names names_of(ServerMode);
 Names names_of(Precision);
 
 }  // namespace paceline

@@ -244,6 +244,38 @@ struct EarlyStoppingSettings {
   bool operator==(const EarlyStoppingSettings&) const = default;
 };
 
+enum class StrategyType { kAllReduce, kParameterServer, kElastic, kBlockMomentum };
+enum class Sync { kHard, kSoft, kAsync };
+enum class ServerMode { kSendReceive, kSendBroadcast };
+
+/// Each strategy uses only some of the fields. Defaults that depend on the count of workers are
+/// left unset.
+struct ParallelSettings {
+  StrategyType strategy = StrategyType::kAllReduce;
+
+  int staleness = 0;
+  bool one_bit = false;
+  Interval warm_start;
+  std::optional<int64_t> micro_batches;
+
+  Sync sync = Sync::kSoft;
+  /// The n of n-softsync.
+  int updates_per_step = 1;
+  ServerMode mode = ServerMode::kSendReceive;
+  int64_t broadcast_every = 1;
+  bool scale_by_staleness = true;
+  std::optional<int64_t> max_staleness;
+
+  int64_t period = 10;
+  std::optional<double> alpha;
+  std::optional<double> block_momentum;
+  double block_rate = 1;
+  bool block_nesterov = false;
+  bool reset_momentum = true;
+
+  bool operator==(const ParallelSettings&) const = default;
+};
+
 enum class Precision { kFp32 };
 
 /// A checked recipe with every default filled in.
@@ -257,11 +289,13 @@ struct Settings {
   OptimizerSettings optimizer;
   ScheduleSettings schedule;
   EarlyStoppingSettings early_stopping;
+  ParallelSettings parallel;
 
   bool operator==(const Settings&) const = default;
 };
 
 /// The type as recipes spell it, such as "max_pool".
 std::string name_of(LayerType type);
+std::string name_of(StrategyType type);
 
 }  // namespace paceline

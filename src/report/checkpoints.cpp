@@ -22,7 +22,7 @@ Checkpoint load_newest(const RunFolder& folder) {
         reject("cannot use {}: it is of step {}, so it was renamed",
                folder.checkpoint_file(step).string(), checkpoint.state.position.step);
       }
-      for (const std::string& fault : faults) log::warn(fault + "; using the checkpoint before it");
+      for (const std::string& fault : faults) log::train.warn(fault + "; using the checkpoint before it");
       return checkpoint;
     } catch (const NewerFormat&) {
       throw;
@@ -53,7 +53,7 @@ Resumption resume(const RunFolder& folder, const Job& job, const Provenance& pro
     reject("cannot resume from {}: {}", file, error.what());
   }
   // A flag that was forgotten would otherwise change the length and the schedule unseen.
-  for (const std::string& change : changes.of_length) log::warn(change);
+  for (const std::string& change : changes.of_length) log::train.warn(change);
   return {std::move(checkpoint.state), checkpoint.metrics_bytes};
 }
 
@@ -84,7 +84,7 @@ void CheckpointKeeper::try_to_save() {
     write(std::move(checkpoint));
   } catch (const RunError& error) {
     if (!failing_) {
-      log::warn(fmt::format(
+      log::train.warn(fmt::format(
           "{}; the run goes on, but {}", error.what(),
           saved_step_ ? fmt::format("its last checkpoint is that of step {}", *saved_step_)
                       : "has no checkpoint"));

@@ -15,7 +15,7 @@ int64_t intact_bytes(const std::filesystem::path& file, int64_t bytes) {
   if (std::filesystem::exists(file)) {
     found = static_cast<int64_t>(MappedFile(file).text().substr(0, bytes).rfind('\n') + 1);
   }
-  if (found < bytes) log::warn(file.string() + " has lost lines from before the checkpoint");
+  if (found < bytes) log::train.warn(file.string() + " has lost lines from before the checkpoint");
   return found;
 }
 
@@ -52,7 +52,7 @@ void MetricsLog::observe(const Progress& progress) {
                          progress.validation->loss, progress.validation->accuracy));
   }
   write_pending(/*durably=*/false);
-  if (progress.ends_run && failing_) log::warn("the metrics lack their last lines");
+  if (progress.ends_run && failing_) log::train.warn("the metrics lack their last lines");
 }
 
 int64_t MetricsLog::sync() {
@@ -75,7 +75,7 @@ void MetricsLog::write_pending(bool durably) {
     if (durably) file_.sync();
     failing_ = false;
   } catch (const RunError& error) {
-    if (!failing_) log::warn(fmt::format("{}; the run goes on, and will try again", error.what()));
+    if (!failing_) log::train.warn(fmt::format("{}; the run goes on, and will try again", error.what()));
     failing_ = true;
   }
 }

@@ -96,7 +96,7 @@ class Display : public Observer {
   void print(const std::string& text) {
     before_printing(stopwatch_.seconds());
     std::istringstream lines(text);
-    for (std::string line; std::getline(lines, line);) log::info(line);
+    for (std::string line; std::getline(lines, line);) log::train.info(line);
   }
 
   std::vector<std::string> classes_;
@@ -117,7 +117,7 @@ class LogLines : public Display {
   void show_figures(const Progress& progress, double now, double seconds_left) override {
     constexpr double kLeastSecondsApart = 5;
     if (now - last_line_ < std::max(kLeastSecondsApart, now / kLinesPerDoubling)) return;
-    log::info(fmt::format("{}  {}", epoch_text(progress), figures(progress, seconds_left)));
+    log::train.info(fmt::format("{}  {}", epoch_text(progress), figures(progress, seconds_left)));
     last_line_ = now;
   }
 

@@ -116,7 +116,7 @@ void RunFolder::store_model(std::string_view content) const {
         path_ / fmt::format("{}{}{}", kEarlierModelStart,
                             next_number(path_, kEarlierModelStart, kTensorsEnd), kTensorsEnd);
     write_atomically(kept, earlier.text());
-    log::info("note: the earlier model is kept as " + kept.string());
+    log::train.info("note: the earlier model is kept as " + kept.string());
   }
   write_atomically(model_file(), content);
 }

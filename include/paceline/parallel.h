@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace paceline {
+
+inline constexpr int kMaxLocalWorkers = 1024;
+
+/// Each simulated worker has one to a switch, at this speed in each direction.
+struct Link {
+  double latency_microseconds = 50;
+  double megabits_per_second = 10'000;
+};
+
+/// How many train together. Under mpirun or srun, the process is one of the launcher's workers.
+struct Workers {
+  /// By default the launcher's count, or else the count of stages. Above 1 it needs a launcher,
+  /// unless the workers are simulated.
+  std::optional<int> count;
+  /// The layers are split over so many workers.
+  int stages = 1;
+  /// Runs them all in this process, with one thread each.
+  bool simulate = false;
+  Link link;
+  /// A worker that is silent for so long ends the job. The first call in a process decides it.
+  double timeout_seconds = 30;
+};
+
+/// How late a parameter server's gradients came, in updates.
+struct Staleness {
+  /// The gradients of each staleness. The last entry includes all that were later still.
+  std::vector<int64_t> histogram;
+  /// Those among them that were too late to be used.
+  int64_t dropped = 0;
+};
+
+/// Means over the steps that this call made.
+struct SimulatedStep {
+  /// Sent by all workers together.
+  double bytes = 0;
+  double messages = 0;
+  /// An estimate for real workers of one thread each, as fast as this machine's, over `link`.
+  double seconds = 0;
+  Link link;
+};
+
+struct ParallelReport {
+  std::string strategy;
+  int workers = 1;
+  int stages = 1;
+  std::optional<Staleness> staleness;
+  std::optional<SimulatedStep> simulated;
+};
+
+/// Whether mpirun or srun started this process as one of several.
+bool is_launched();
+
+/// The program that starts workers for this build's MPI. Throws InputError if it has none.
+std::string mpi_launcher();
+
+/// This process's place among the launcher's workers, once a call has joined them. Only the first
+/// writes files, shows progress and calls `on_progress`.
+std::optional<int> worker_rank();
+
+// A process that has joined others must end with one of these. They do nothing in any other.
+
+/// Waits for all the others to call it.
+void leave_workers();
+/// Ends every worker with this exit status, and does not return. It follows any exception.
+void abort_workers(int status);
+
+}  // namespace paceline

@@ -1,0 +1,129 @@
+// Each worker takes a part of every batch, and all apply the sum of their gradients.
+
+#include <algorithm>
+#include <utility>
+
+#include "base/buffer.h"
+#include "parallel/one_bit.h"
+#include "parallel/strategy.h"
+
+namespace paceline {
+namespace {
+
+/// Sums large buckets while the backward pass goes on, and the rest in as few calls as can be.
+class OverlappingReducer final : public StatisticsReducer {
+ public:
+  OverlappingReducer(Communicator& peers, std::span<float> gradients)
+      : StatisticsReducer(peers), peers_(peers), gradients_(gradients) {}
+
+  void ready(FlatSpan bucket) override {
+    // Below this, a call's own cost is more than overlapping saves.
+    constexpr size_t kLargeBucket = 128 << 10;
+    announced_ += bucket.values.size();
+    if (bucket.values.size() < kLargeBucket || announced_ == gradients_.size()) return;
+    started_.push_back(bucket.values);
+    peers_.start_sum(bucket.values);
+  }
+
+  void finish() {
+    std::ranges::sort(started_, {}, &std::span<float>::data);
+    started_.push_back(gradients_.last(0));
+    float* next = gradients_.data();
+    for (const std::span<float> bucket : started_) {
+      if (next < bucket.data()) peers_.sum(std::span(next, bucket.data()));
+      next = bucket.data() + bucket.size();
+    }
+    peers_.finish_sums();
+  }
+
+ private:
+  Communicator& peers_;
+  std::span<float> gradients_;
+  size_t announced_ = 0;
+  std::vector<std::span<float>> started_;
+};
+
+class AllReduce final : public Strategy {
+ public:
+  explicit AllReduce(const Worker& worker)
+      : worker_(worker),
+        gradients_(worker.learner.gradients().values),
+        late_(worker.settings.staleness > 0 ? gradients_.size() : 0) {
+    if (worker.settings.one_bit && worker.peers.size() > 1) one_bit_.emplace(worker.peers, worker.learner);
+  }
+
+  std::string describe() const override {
+    if (one_bit_) return "allreduce with 1-bit gradients";
+    return worker_.settings.staleness > 0 ? "allreduce, a step late" : "allreduce";
+  }
+
+  void train(std::span<const Step> steps, std::span<Tally> tallies) override {
+    for (size_t index = 0; index < steps.size(); ++index) {
+      const Step& step = steps[index];
+      const Batch own = part_of(step.batch, worker_.peers.rank(), worker_.peers.size());
+      if (worker_.settings.staleness > 0) {
+        tallies[index] += step_late(own, step);
+      } else {
+        tallies[index] += one_bit_ && is_warm(step.facts) ? sum_bits(own) : sum_exactly(own);
+        worker_.learner.apply(step.update);
+      }
+    }
+  }
+
+  void settle() override { worker_.peers.finish_sums(); }
+
+  std::vector<StateArray> state() override {
+    return one_bit_ ? one_bit_->state() : std::vector<StateArray>{{"late", late_.span()}};
+  }
+
+ private:
+  bool is_warm(const StepFacts& facts) const {
+    const Interval& start = worker_.settings.warm_start;
+    return static_cast<double>(start.unit == Interval::Unit::kEpochs ? facts.epoch : facts.step) >= start.count;
+  }
+
+  Tally local_gradient(const Batch& own) {
+    StatisticsReducer reducer(worker_.peers);
+    return worker_.learner.gradient(own, &reducer);
+  }
+
+  Tally sum_exactly(const Batch& own) {
+    OverlappingReducer reducer(worker_.peers, gradients_);
+    const Tally tally = worker_.learner.gradient(own, &reducer);
+    reducer.finish();
+    return tally;
+  }
+
+  Tally sum_bits(const Batch& own) {
+    const Tally tally = local_gradient(own);
+    one_bit_->sum(gradients_);
+    return tally;
+  }
+
+  /// A step's gradients travel during the next, at whose end they are applied.
+  Tally step_late(const Batch& own, const Step& step) {
+    const Tally tally = local_gradient(own);
+    worker_.peers.finish_sums();
+    std::ranges::swap_ranges(gradients_, late_.span());
+    worker_.peers.start_sum(late_.span());
+    if (step.facts.step > 0) {
+      StepFacts facts = step.facts;
+      --facts.step;
+      worker_.learner.apply(worker_.optimizer.update(facts));
+    }
+    return tally;
+  }
+
+  Worker worker_;
+  std::span<float> gradients_;
+  Buffer<float> late_;
+  std::optional<OneBitSum> one_bit_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_allreduce(const Worker& worker) {
+  return std::make_unique<AllReduce>(worker);
+}
+
+}  // namespace paceline
