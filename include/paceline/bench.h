@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,10 +46,11 @@ struct BenchResult {
   int threads = 0;
   int threads_used = 0;
   std::string simd;
-  /// What `threads` threads reach at most in fp32, as measured.
+  /// What `threads` threads reach at most in fp32, as measured. 0 with `parallel`.
   double peak_gflops = 0;
-  /// From a separate short pass, since timing each op slows a step down.
+  /// From a separate short pass, since timing each op slows a step down. Empty with `parallel`.
   std::vector<OpSpeed> ops;
+  std::optional<ParallelReport> parallel;
 };
 
 /// Measures how fast a recipe trains on its data, with its optimizer and sampler, a constant

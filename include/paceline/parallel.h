@@ -29,6 +29,9 @@ struct Workers {
   double timeout_seconds = 30;
 };
 
+/// Throws InputError if a value is out of its range.
+void require_valid(const Workers& workers);
+
 /// How late a parameter server's gradients came, in updates.
 struct Staleness {
   /// The gradients of each staleness. The last entry includes all that were later still.

@@ -50,17 +50,26 @@ struct TrainResult {
   double train_seconds = 0;
   /// The mean over the samples of the last epoch, or of the part that ran. None without a step.
   std::optional<double> train_loss;
-  /// Unless it `is_finished`, no model was saved, and the members below are empty.
+  /// Unless it `is_finished`, no model was saved, and there is no validation or test.
   StopReason stop_reason = StopReason::kEpochs;
   /// Of the saved model.
   std::optional<Evaluation> validation;
   /// The step after which the saved model was taken.
   int64_t best_step = 0;
   std::optional<Evaluation> test;
+  /// Present for several workers, and for a strategy other than the default.
+  std::optional<ParallelReport> parallel;
 };
 
 /// Trains a recipe and saves the model. Throws InputError before the first step if the recipe, the
 /// data or an option is wrong, and RunError if training diverges or a file cannot be written.
 TrainResult train(const RecipeSource& recipe, const TrainOptions& options = {});
+
+/// Checks the recipe and the run folder as `train` would, and creates that. It is for a program
+/// that then starts workers, which all get this folder as `out`, with `resume`.
+std::filesystem::path reserve_run_folder(const RecipeSource& recipe, const TrainOptions& options);
+
+/// Removes such a folder again, if the workers wrote nothing into it.
+void release_run_folder(const std::filesystem::path& folder);
 
 }  // namespace paceline

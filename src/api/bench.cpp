@@ -23,7 +23,7 @@ struct Stretch {
 /// Trains on and on, a stretch at a time.
 class Treadmill {
  public:
-  explicit Treadmill(const Engine& engine)
+  explicit Treadmill(Engine& engine)
       : learner_(engine.learner()), job_(engine.job()), stepper_(job_) {}
 
   /// Whole chunks, and at least one, until `seconds` have passed.
@@ -32,12 +32,12 @@ class Treadmill {
     const Stopwatch stopwatch;
     do {
       const std::span<const Step> steps = stepper_.next(position_);
-      const std::vector<Tally> tallies = learner_.train(steps);
+      const std::vector<Tally> tallies = job_.learner.train(steps);
       require_finite_loss(job_, tallies, position_.step);
       stretch.steps += std::ssize(steps);
       stretch.tally += total_of(tallies);
       stretch.seconds = stopwatch.seconds();
-    } while (stretch.seconds < seconds);
+    } while (job_.anywhere(stretch.seconds < seconds));
     require_finite_weights(job_, position_.step);
     return stretch;
   }
@@ -88,37 +88,42 @@ void require_duration(std::string_view flag, double seconds) {
   if (!valid) reject("{} must be from 0 to {} seconds, not {}", flag, kMaxBenchSeconds, seconds);
 }
 
-BenchResult bench_recipe(const RecipeSource& source, const BenchOptions& options) {
+BenchResult bench_as_worker(const Setup& setup, const BenchOptions& options, Communicator& peers) {
   constexpr double kProfileSeconds = 0.25;
-  require_duration("--warmup", options.warmup_seconds);
-  require_duration("--seconds", options.seconds);
-  const int threads = thread_count(options.compute);
-  Settings settings = read_recipe(source).settings;
-  settings.schedule = {};
-  settings.train.batch_size = settings.train.batch_size.at(0);
-  settings.train.steps = std::numeric_limits<int64_t>::max();
-  const Setup setup(settings, threads);
-  const Engine engine(setup);
-
+  Engine engine(setup, peers);
   Treadmill treadmill(engine);
   const Stretch warmup =
       options.warmup_seconds > 0 ? treadmill.train(options.warmup_seconds) : Stretch{};
   const Stretch timed = treadmill.train(options.seconds);
-  const auto ops = treadmill.profile(std::min(options.seconds, kProfileSeconds));
-  const double peak_gflops = cpu::measure_peak_flops(threads) / 1e9;
-  const auto samples = static_cast<double>(timed.tally.samples);
-  return {.samples_per_second = samples / timed.seconds,
+  BenchResult result{.samples_per_second = static_cast<double>(timed.tally.samples) / timed.seconds,
           .steps = timed.steps,
           .samples = timed.tally.samples,
           .seconds = timed.seconds,
           .loss = timed.tally.mean_loss(),
           .warmup_steps = warmup.steps,
           .batch_size = setup.pace.largest_batch,
-          .threads = threads,
+          .threads = setup.placement.threads,
           .threads_used = setup.plan.threads,
           .simd = cpu::vector_target(),
-          .peak_gflops = peak_gflops,
-          .ops = op_speeds(ops, peak_gflops)};
+          .parallel = engine.parallel_report(options.compute.workers)};
+  if (result.parallel) return result;
+  const auto ops = treadmill.profile(std::min(options.seconds, kProfileSeconds));
+  result.peak_gflops = cpu::measure_peak_flops(result.threads) / 1e9;
+  result.ops = op_speeds(ops, result.peak_gflops);
+  return result;
+}
+
+BenchResult bench_recipe(const RecipeSource& source, const BenchOptions& options) {
+  require_duration("--warmup", options.warmup_seconds);
+  require_duration("--seconds", options.seconds);
+  const Workplace workplace(options.compute);
+  Settings settings = read_recipe(source).settings;
+  settings.schedule = {};
+  settings.train.batch_size = settings.train.batch_size.at(0);
+  settings.train.steps = std::numeric_limits<int64_t>::max();
+  const Setup setup(settings, workplace.placement());
+  setup.require_memory_to_train();
+  return workplace.run([&](Communicator& peers) { return bench_as_worker(setup, options, peers); });
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ DataReport report_data(const Splits& splits, const Holdout& holdout) {
 Inspection inspect_recipe(const RecipeSource& source, int threads) {
   const Settings settings = read_recipe(source).settings;
   if (settings.data.source.empty()) return {.recipe = print_recipe(settings)};
-  const Setup setup(settings, threads);
+  const Setup setup(settings, {.threads = threads});
   return {.recipe = print_recipe(setup.settings),
           .network = report_network(setup.network),
           .plan = report_plan(setup.plan, setup.training_bytes()),

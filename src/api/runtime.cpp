@@ -1,6 +1,7 @@
 #include "api/runtime.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -10,6 +11,7 @@
 #include "data/catalogue.h"
 #include "paceline/data.h"
 #include "paceline/recipe.h"
+#include "parallel/ensemble.h"
 #include "recipe/recipe.h"
 
 namespace paceline {
@@ -36,6 +38,19 @@ std::vector<std::string> named_data_sets() {
 
 std::filesystem::path fetch(const std::string& name) {
   return explain_bad_alloc("downloading", [&] { return fetch_named_set(name); });
+}
+
+void require_valid(const Workers& workers) {
+  const auto require = [](const char* flag, double value, double least, double most) {
+    const bool valid = value >= least && value <= most;  // Not so for NaN.
+    if (!valid) reject("{} must be from {} to {}, not {}", flag, least, most, value);
+  };
+  require("--workers", workers.count.value_or(1), 1, is_launched() ? INT_MAX : kMaxLocalWorkers);
+  require("--stages", workers.stages, 1, kMaxLocalWorkers);
+  require("--latency", workers.link.latency_microseconds, 0, 1e9);
+  require("--bandwidth", workers.link.megabits_per_second, 1e-3, 1e9);
+  require("--worker-timeout", workers.timeout_seconds, 0.2, 1e9);
+  if (workers.count) require_whole_pipelines(*workers.count, workers.stages);
 }
 
 int thread_count(const Compute& compute) {

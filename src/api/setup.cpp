@@ -19,16 +19,48 @@ double canonical_bytes(const Network& network) {
   return values * sizeof(float);
 }
 
+int best_copies(const Setup& setup) {
+  return setup.settings.train.keep == Keep::kBest && !setup.holdout.validation_rows.empty() ? 1 : 0;
+}
+
+/// Of each worker. Up to three evaluations are alive at once, and a strategy has up to six arrays
+/// like the gradients, its messages included.
+double working_bytes(const Setup& setup) {
+  const Settings& settings = setup.settings;
+  const int arrays = state_slots(settings.optimizer) + (needs_ensemble(settings.parallel, setup.placement.workers) ? 6 : 0);
+  return setup.plan.memory_bytes + arrays * setup.plan.gradient_bytes +
+         best_copies(setup) * canonical_bytes(setup.network) + 3 * evaluation_bytes(setup.network.classes);
+}
+
+/// The weights, the optimizer's state and the best model, as tensors and again as the file's bytes.
+/// Some strategies add about as much for each worker.
+double checkpoint_bytes(const Setup& setup) {
+  const Settings& settings = setup.settings;
+  const bool of_each = settings.parallel.strategy != StrategyType::kAllReduce || settings.parallel.one_bit;
+  const int copies = (1 + state_slots(settings.optimizer)) * (of_each ? 2 + setup.placement.workers : 1);
+  return 2 * (copies + best_copies(setup)) * canonical_bytes(setup.network);
+}
+
 std::unique_ptr<cpu::ProfilingLearner> start_learner(const Setup& setup,
                                                      const std::filesystem::path& init) {
-  require_memory(setup.training_bytes(),
-                 fmt::format("training this model ({} parameters, batch size {})",
-                             setup.network.trainable_values(), setup.pace.largest_batch));
   const Tensors weights = init.empty() ? initial_weights(setup.network, setup.settings.seed)
                                        : load_weights(init, setup.model_without_weights());
   auto learner = cpu::make_learner(setup.network, setup.preprocessing, setup.options);
   learner->pack(weights, learner->weights().values);
   return learner;
+}
+
+/// Each host reads its own files, and the layout of the weights depends on the instruction set.
+void require_same_job(const Setup& setup, Communicator& peers) {
+  const Provenance provenance = setup.provenance();
+  std::map<std::string, std::string> parts = provenance.data;
+  parts["recipe"] = print_recipe(provenance.settings);
+  parts["--stages"] = std::to_string(setup.placement.stages);
+  parts["version of Paceline"] = version();
+  parts["instruction set; choose one that all have with --simd"] = cpu::vector_target();
+  for (const auto& [part, value] : parts) {
+    if (broadcast_text(peers, value) != value) reject("it differs from worker 0 in its {}", part);
+  }
 }
 
 void require_fitting_options(const Settings& settings, const Splits& splits) {
@@ -59,7 +91,7 @@ Recipe read_recipe(const RecipeSource& source) {
   return recipe;
 }
 
-Setup::Setup(Settings recipe, int threads) : settings(std::move(recipe)) {
+Setup::Setup(Settings recipe, const Placement& spread) : placement(spread), settings(std::move(recipe)) {
   if (settings.data.source.empty()) reject("the recipe names no data; give --data or data.source");
   splits = open_splits(settings.data.source);
   if (splits.classes.size() < 2) {
@@ -75,42 +107,70 @@ Setup::Setup(Settings recipe, int threads) : settings(std::move(recipe)) {
   settings.model = network.model;
   pace = choose_pace(settings.train, std::ssize(holdout.train_rows), network);
   require_fitting_options(settings, splits);
-  options = {.threads = threads,
-             .batch_size = pace.largest_batch,
+  const int smallest = network.smallest_training_batch();
+  require_workable(settings, placement.workers, placement.stages, smallest);
+  if (needs_ensemble(settings.parallel, placement.workers)) {
+    for (auto& [first, epoch] : pace.by_epoch.changes) {
+      epoch.chunk_steps = shared_chunk_steps(settings.parallel, placement.workers, epoch.chunk_steps);
+    }
+  }
+  options = {.threads = placement.threads,
+             .batch_size = largest_part(settings.parallel, placement.workers, placement.stages, pace.largest_batch, smallest),
              .seed = settings.seed,
              .augment = settings.augment};
   plan = cpu::summarise_plan(network, options);
 }
 
+Provenance Setup::provenance() const {
+  const std::optional<Dataset>& validation = holdout.separate;
+  return trace_provenance(settings, splits.train, validation ? &*validation : nullptr, splits.classes);
+}
+
 double Setup::training_bytes() const {
-  // A checkpoint has the weights, the optimizer's state and the best model, as tensors and again as
-  // its file's bytes. Up to three evaluations are alive at once.
-  const int slots = state_slots(settings.optimizer);
-  const int best = settings.train.keep == Keep::kBest && !holdout.validation_rows.empty() ? 1 : 0;
-  return plan.memory_bytes + slots * plan.gradient_bytes +
-         (2 * (1 + slots + best) + best) * canonical_bytes(network) +
-         3 * evaluation_bytes(network.classes);
+  return working_bytes(*this) + checkpoint_bytes(*this);
+}
+
+void Setup::require_memory_to_train() const {
+  require_memory(placement.on_host * working_bytes(*this) + checkpoint_bytes(*this),
+                 fmt::format("training this model ({} parameters, batch size {}{})", network.trainable_values(), pace.largest_batch,
+                             placement.on_host > 1 ? fmt::format(", {} workers here", placement.on_host) : ""));
 }
 
 double inference_bytes(const Network& network, const cpu::PlanSummary& plan) {
   return plan.memory_bytes + canonical_bytes(network) + evaluation_bytes(network.classes);
 }
 
-Engine::Engine(const Setup& setup, const std::filesystem::path& init)
+Engine::Engine(const Setup& setup, Communicator& peers, const std::filesystem::path& init)
     : setup_(setup),
-      learner_(start_learner(setup, init)),
-      optimizer_(setup.settings.optimizer, learner_->gradients().values.size(),
-                 learner_->groups()) {}
+      learner_(start_learner(setup, peers.rank() == 0 ? init : std::filesystem::path())),
+      optimizer_(setup.settings.optimizer, learner_->gradients().values.size(), learner_->groups()) {
+  if (!needs_ensemble(setup.settings.parallel, peers.size())) return;
+  if (is_launched()) require_same_job(setup, peers);
+  ensemble_.emplace(Worker{setup.settings.parallel, peers, *learner_, optimizer_, setup.placement.stages,
+                           setup.network.smallest_training_batch()});
+}
 
-Job Engine::job() const {
+std::optional<ParallelReport> Engine::parallel_report(const Workers& asked) {
+  if (!ensemble_) return std::nullopt;
+  ParallelReport report{name_of(setup_.settings.parallel.strategy), setup_.placement.workers, setup_.placement.stages,
+                        ensemble_->strategy().staleness()};
+  if (asked.simulate) {
+    const Usage usage = ensemble_->usage_per_step();
+    report.simulated = {usage.bytes, usage.messages, usage.seconds, asked.link};
+  }
+  return report;
+}
+
+Job Engine::job() {
   const Holdout& holdout = setup_.holdout;
   return {.settings = setup_.settings,
           .pace = setup_.pace,
           .head = setup_.network.head(),
           .training = {&setup_.splits.train, holdout.train_rows},
           .validation = {&holdout.validation_data(setup_.splits), holdout.validation_rows},
-          .learner = *learner_,
-          .optimizer = optimizer_};
+          .learner = ensemble_ ? static_cast<Learner&>(*ensemble_) : *learner_,
+          .optimizer = optimizer_,
+          .ensemble = ensemble_ ? &*ensemble_ : nullptr};
 }
 
 }  // namespace paceline

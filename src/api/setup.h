@@ -2,7 +2,9 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 
+#include "api/workplace.h"
 #include "cpu/cpu.h"
 #include "data/open.h"
 #include "data/validation.h"
@@ -10,6 +12,7 @@
 #include "paceline/recipe.h"
 #include "recipe/recipe.h"
 #include "train/job.h"
+#include "train/provenance.h"
 
 namespace paceline {
 
@@ -18,7 +21,9 @@ Recipe read_recipe(const RecipeSource& source);
 /// A recipe worked out against its data. It holds nothing that grows with the model.
 struct Setup {
   /// Loads the data. Throws InputError if it is wrong, or if the layers do not fit it.
-  Setup(Settings recipe, int threads);
+  Setup(Settings recipe, const Placement& spread);
+
+  Placement placement;
 
   /// With the flattens that were implied.
   Settings settings;
@@ -32,26 +37,37 @@ struct Setup {
 
   StoredModel model_without_weights() const { return {network, preprocessing, splits.classes}; }
 
-  /// The most memory that training takes, the data aside.
+  /// Reads all the data.
+  Provenance provenance() const;
+
+  /// The most memory that the first worker takes to train, the data aside.
   double training_bytes() const;
+  /// Throws InputError unless this machine's workers fit in its memory.
+  void require_memory_to_train() const;
 };
 
 /// The same for a loaded model that runs by `plan`.
 double inference_bytes(const Network& network, const cpu::PlanSummary& plan);
 
-/// A learner with its starting weights, and its optimizer.
+/// One worker's learner with its starting weights, its optimizer, and its strategy.
 class Engine {
  public:
-  /// Throws InputError if they cannot fit in memory, or if `init`, unless empty, does not fit.
-  explicit Engine(const Setup& setup, const std::filesystem::path& init = {});
+  /// Every worker makes one. `init`, unless empty, is read by the first. Throws InputError if that
+  /// does not fit, or if the workers do not all have the same job.
+  Engine(const Setup& setup, Communicator& peers, const std::filesystem::path& init = {});
 
+  /// This worker's own.
   cpu::ProfilingLearner& learner() const { return *learner_; }
-  Job job() const;
+  Job job();
+
+  /// Nothing for a lone worker with the default strategy. Every worker calls it.
+  std::optional<ParallelReport> parallel_report(const Workers& asked);
 
  private:
   const Setup& setup_;
   std::unique_ptr<cpu::ProfilingLearner> learner_;
   Optimizer optimizer_;
+  std::optional<Ensemble> ensemble_;
 };
 
 }  // namespace paceline

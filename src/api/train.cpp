@@ -39,19 +39,28 @@ std::string recipe_record(Settings settings) {
   return print_recipe(settings);
 }
 
-Provenance provenance_of(const Setup& setup) {
-  const std::optional<Dataset>& validation = setup.holdout.separate;
-  return trace_provenance(setup.settings, setup.splits.train, validation ? &*validation : nullptr,
-                          setup.splits.classes);
+void announce_workers(const Setup& setup, const Strategy& strategy, const Position& start) {
+  const EpochPace epoch = setup.pace.by_epoch.at(start.epoch);
+  const Placement& placement = setup.placement;
+  const int replicas = placement.workers / placement.stages;
+  log::parallel.info(fmt::format("workers {}, samples of a batch for each {:.4g}: {}", placement.workers,
+                                 static_cast<double>(epoch.batch_size) / replicas, strategy.describe()));
+  const ParallelSettings& settings = setup.settings.parallel;
+  if (settings.strategy != StrategyType::kElastic && settings.strategy != StrategyType::kBlockMomentum) return;
+  log::parallel.info(fmt::format("rounds in an epoch: {:.3g}", static_cast<double>(epoch.steps()) / static_cast<double>(settings.period)));
+  if (settings.period > epoch.steps()) {
+    log::parallel.warn(fmt::format("parallel.period is {} steps, but an epoch has only {}, so the workers rarely meet", settings.period, epoch.steps()));
+  }
 }
 
-void announce(const Setup& setup, const Position& start) {
+void announce(const Setup& setup, const Job& job, const Position& start) {
   const Pace& pace = setup.pace;
   const int64_t samples = std::ssize(setup.holdout.train_rows);
   log::train.info(fmt::format(
       "training: parameters {}, samples {}, batch size {}, steps {}, threads {} ({})",
       setup.network.trainable_values(), samples, pace.by_epoch.at(start.epoch).batch_size,
       pace.steps, setup.plan.threads, cpu::vector_target()));
+  if (job.ensemble != nullptr) announce_workers(setup, job.ensemble->strategy(), start);
   if (std::ranges::any_of(pace.by_epoch.changes,
                           [&](const auto& from) { return from.second.samples < samples; })) {
     log::train.info("note: an epoch's last batch is left out: one sample is too few for batch_norm");
@@ -60,22 +69,32 @@ void announce(const Setup& setup, const Position& start) {
     log::train.info(fmt::format("resuming after step {}, in epoch {}", start.step, start.epoch + 1));
 }
 
-/// One call's part of a run, from where its folder is first written to.
+/// The files that the first worker keeps up while the run lasts.
+struct Records {
+  Records(const RunFolder& run_folder, const Resumption& start)
+      : folder(run_folder), metrics(folder.metrics_file(), start.metrics_bytes), checkpoints(folder, metrics, start.state.position.step) {}
+
+  const RunFolder& folder;
+  MetricsLog metrics;
+  CheckpointStore checkpoints;
+};
+
+/// One worker's part of one call, from where the folder is first written to.
 class Run {
  public:
-  Run(const Setup& setup, const Job& job, const RunFolder& folder, const TrainOptions& options,
-      Resumption start, Provenance provenance)
+  /// `records` is null on all workers but the first.
+  Run(const Setup& setup, const Job& job, const TrainOptions& options, Records* records, TrainingState state, Provenance provenance)
       : setup_(setup),
         job_(job),
-        folder_(folder),
-        state_(std::move(start.state)),
-        metrics_(folder.metrics_file(), start.metrics_bytes),
-        checkpoints_(folder, job, state_, metrics_,
-                     {setup.model_without_weights(), std::move(provenance)}),
+        records_(records),
+        state_(std::move(state)),
+        checkpoints_(job, state_, {setup.model_without_weights(), std::move(provenance)}, records != nullptr ? &records->checkpoints : nullptr),
         callback_(options.on_progress),
-        observers_{&metrics_, &checkpoints_, &callback_} {
+        observers_{&checkpoints_} {
+    if (records == nullptr) return;
+    observers_ = {&records->metrics, &checkpoints_, &callback_};
     if (!options.show_progress) return;
-    announce(setup, state_.position);
+    announce(setup, job, state_.position);
     const double share_done =
         static_cast<double>(state_.position.samples) / std::max(1.0, job.pace.samples);
     display_ = make_progress_display(setup.splits.classes, share_done);
@@ -84,7 +103,7 @@ class Run {
 
   TrainResult train(const Interruption& interruption) {
     const StopReason reason = run_training(job_, state_, observers_, interruption);
-    TrainResult result{.run_dir = folder_.path(),
+    TrainResult result{.run_dir = records_ != nullptr ? records_->folder.path() : "",
                        .classes = setup_.splits.classes,
                        .steps = state_.position.step,
                        .samples = state_.position.samples,
@@ -109,7 +128,7 @@ class Run {
     Learner& learner = job_.learner;
     StoredModel model = setup_.model_without_weights();
     model.weights = learner.unpack(learner.weights().values);
-    folder_.store_model(encode_model(std::move(model)));
+    if (records_ != nullptr) records_->folder.store_model(encode_model(std::move(model)));
     if (setup_.splits.test) result.test = test_on(*setup_.splits.test);
   }
 
@@ -117,16 +136,14 @@ class Run {
     try {
       return evaluate(job_.learner, test, all_rows(test), job_.head);
     } catch (const NonFiniteOutput& error) {
-      fail("{}, so the model has no test score; it is saved as {}", error.what(),
-           folder_.model_file().string());
+      fail("{}, so the model has no test score; it is saved in the run folder", error.what());
     }
   }
 
   const Setup& setup_;
   const Job& job_;
-  const RunFolder& folder_;
+  Records* records_;
   TrainingState state_;
-  MetricsLog metrics_;
   CheckpointKeeper checkpoints_;
   Callback callback_;
   std::unique_ptr<Observer> display_;
@@ -143,30 +160,68 @@ Interruption interruption_for(const TrainOptions& options) {
   };
 }
 
-TrainResult train_recipe(const RecipeSource& source, const TrainOptions& options) {
-  const Interruption interruption = interruption_for(options);
-  const int threads = thread_count(options.compute);
-  const Recipe recipe = read_recipe(source);
-  const RunFolder folder(options.out, recipe.name,
-                         options.resume ? RunFolder::Use::kResume : RunFolder::Use::kNewRun);
-  const bool resumes = !folder.checkpoint_steps().empty();
-  const Setup setup(recipe.settings, threads);
-  const Engine engine(setup, resumes ? std::filesystem::path() : options.init);
+RunFolder::Use use_of(const TrainOptions& options) {
+  return options.resume ? RunFolder::Use::kResume : RunFolder::Use::kNewRun;
+}
+
+/// What all the workers in a process share.
+struct Call {
+  const TrainOptions& options;
+  const Setup& setup;
+  Provenance provenance;
+  Interruption interruption;
+};
+
+/// `folder` is null on all workers but the first.
+TrainResult train_as_worker(const Call& call, Communicator& peers, const RunFolder* folder) {
+  const TrainOptions& options = call.options;
+  // Simulated workers are on threads of their own, where the caller's functions must not run.
+  const bool on_callers_thread = peers.rank() == 0 || is_launched();
+  const bool resumes = holds_on_any(peers, folder != nullptr && !folder->checkpoint_steps().empty());
+  Engine engine(call.setup, peers, resumes ? std::filesystem::path() : options.init);
   const Job job = engine.job();
-  Provenance provenance = provenance_of(setup);
-  Resumption start = resumes ? resume(folder, job, provenance) : Resumption{};
+  Resumption start = resumes ? resume(folder, job, call.provenance) : Resumption{};
 
   // Nothing is refused from here on, so now the folder may be written to.
-  if (options.on_start) options.on_start();
-  write_atomically(folder.recipe_file(), recipe_record(setup.settings));
-  return Run(setup, job, folder, options, std::move(start), std::move(provenance))
-      .train(interruption);
+  if (options.on_start && on_callers_thread) options.on_start();
+  job.anywhere(false);  // Whoever sees the run's files may count on every worker having started.
+  std::optional<Records> records;
+  if (folder != nullptr) {
+    write_atomically(folder->recipe_file(), recipe_record(call.setup.settings));
+    records.emplace(*folder, start);
+  }
+  Run run(call.setup, job, options, records ? &*records : nullptr, std::move(start.state), call.provenance);
+  TrainResult result = run.train([&] { return on_callers_thread ? call.interruption() : std::nullopt; });
+  result.parallel = engine.parallel_report(options.compute.workers);
+  return result;
+}
+
+TrainResult train_recipe(const RecipeSource& source, const TrainOptions& options) {
+  const Interruption interruption = interruption_for(options);
+  const Workplace workplace(options.compute);
+  const Recipe recipe = read_recipe(source);
+  std::optional<RunFolder> folder;
+  if (workplace.has_first()) folder.emplace(options.out, recipe.name, use_of(options));
+  const Setup setup(recipe.settings, workplace.placement());
+  setup.require_memory_to_train();
+  const Call call{options, setup, setup.provenance(), interruption};
+  return workplace.run([&](Communicator& peers) { return train_as_worker(call, peers, peers.rank() == 0 ? &*folder : nullptr); });
 }
 
 }  // namespace
 
 TrainResult train(const RecipeSource& recipe, const TrainOptions& options) {
   return explain_bad_alloc("training", [&] { return train_recipe(recipe, options); });
+}
+
+std::filesystem::path reserve_run_folder(const RecipeSource& recipe, const TrainOptions& options) {
+  RunFolder folder(options.out, read_recipe(recipe).name, use_of(options));
+  folder.keep();
+  return folder.path();
+}
+
+void release_run_folder(const std::filesystem::path& folder) {
+  RunFolder::remove_if_unused(folder);
 }
 
 }  // namespace paceline

@@ -4,7 +4,9 @@
 
 #include <cmath>
 
+#include "base/error.h"
 #include "cli/json.h"
+#include "cli/local_workers.h"
 #include "cli/text.h"
 #include "cli/verb.h"
 
@@ -12,13 +14,18 @@ namespace paceline::cli {
 namespace {
 
 std::string bench_text(const BenchResult& result) {
-  const std::vector<Row> summary{
+  std::vector<Row> summary{
       {"measured",
        fmt::format("steps {}, batch size {}, {:.2f} s, loss {:.4g}", grouped(result.steps),
                    result.batch_size, result.seconds, result.loss)},
       {"warm-up", "steps " + grouped(result.warmup_steps)},
-      {"machine", fmt::format("{}, threads {} of {}, peak {:.0f} GFLOP/s", result.simd,
-                              result.threads_used, result.threads, result.peak_gflops)}};
+      {"machine", fmt::format("{}, threads {} of {}", result.simd, result.threads_used, result.threads)}};
+  const std::string speed = grouped(std::llround(result.samples_per_second)) + " samples/s\n";
+  if (result.parallel) {
+    for (const Row& row : parallel_rows(*result.parallel)) summary.push_back(row);
+    return speed + table(summary, "<<");
+  }
+  summary.back().back() += fmt::format(", peak {:.0f} GFLOP/s", result.peak_gflops);
   std::vector<Row> ops{{"op", "us/step", "of step", "GFLOP/s", "of peak"}};
   for (const OpSpeed& op : result.ops) {
     Row row{op.name, fmt::format("{:.1f}", op.seconds_per_step * 1e6), percent(op.step_share, 1)};
@@ -27,11 +34,15 @@ std::string bench_text(const BenchResult& result) {
     }
     ops.push_back(row);
   }
-  return fmt::format("{} samples/s\n{}\n{}", grouped(std::llround(result.samples_per_second)),
-                     table(summary, "<<"), table(ops, "<"));
+  return speed + table(summary, "<<") + "\n" + table(ops, "<");
 }
 
 Output run(const Arguments& arguments) {
+  if (starts_workers(arguments)) {
+    const std::optional<int> status = run_workers(bench_verb(), arguments);
+    if (!status) fail("a worker was lost");
+    return {"", *status};
+  }
   const BenchResult result =
       bench(arguments.recipe(), {arguments.warmup, arguments.seconds, arguments.compute()});
   return {arguments.json ? bench_json(result) : bench_text(result)};
@@ -49,7 +60,7 @@ Verb bench_verb() {
        &Arguments::seconds}};
   return {"bench",
           "Measure how fast a recipe trains, and where the time goes",
-          {recipe_argument(), recipe_flags(), own, compute_flags(), output_flags()},
+          {recipe_argument(), recipe_flags(), own, compute_flags(), worker_flags(), output_flags()},
           run};
 }
 

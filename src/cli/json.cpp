@@ -12,6 +12,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpSpeed, name, seconds_per_step, step_share, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchResult, samples_per_second, steps, samples, seconds, loss,
                                    warmup_steps, batch_size, threads, threads_used, simd,
                                    peak_gflops, ops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Link, latency_microseconds, megabits_per_second)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Staleness, histogram, dropped)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SimulatedStep, bytes, messages, seconds, link)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LayerReport, name, type, output, parameters, flops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NetworkReport, input, layers, parameters, flops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PhaseReport, split, ops)
@@ -41,6 +44,13 @@ void add_if_present(json& object, const char* key, const std::optional<Value>& v
   if (value) object[key] = *value;
 }
 
+void add_parallel(json& object, const std::optional<ParallelReport>& report) {
+  if (!report) return;
+  json& added = object["parallel"] = {{"strategy", report->strategy}, {"workers", report->workers}, {"stages", report->stages}};
+  add_if_present(added, "staleness", report->staleness);
+  add_if_present(added, "simulated_step", report->simulated);
+}
+
 }  // namespace
 
 std::string train_json(const TrainResult& result) {
@@ -54,6 +64,7 @@ std::string train_json(const TrainResult& result) {
   if (result.validation) object["best_step"] = result.best_step;
   add_if_present(object, "validation", result.validation);
   add_if_present(object, "test", result.test);
+  add_parallel(object, result.parallel);
   return dump(object) + "\n";
 }
 
@@ -80,7 +91,9 @@ std::string predict_json(const std::vector<PredictedInput>& inputs,
 }
 
 std::string bench_json(const BenchResult& result) {
-  return dump(result) + "\n";
+  json object = result;
+  add_parallel(object, result.parallel);
+  return dump(object) + "\n";
 }
 
 std::string inspect_json(const Inspection& inspection) {

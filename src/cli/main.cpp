@@ -4,18 +4,18 @@
 #include <cstdio>
 #include <iostream>
 #include <system_error>
+#include <thread>
 #include <tuple>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "base/wording.h"
+#include "cli/local_workers.h"
 #include "cli/verb.h"
 
 namespace paceline::cli {
 namespace {
 
-constexpr int kRunFailed = 1;
-constexpr int kWrongInput = 2;
 
 template <class Value>
 void add_option(CLI::App& command, const Option& option, Value& value) {
@@ -91,7 +91,7 @@ Output run(int argc, char** argv) {
     throw InputError(std::string(error.what()) + "; see `paceline " +
                      (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help`");
   }
-  set_quiet(arguments.quiet);
+  arguments.set_log_levels();
   if (!arguments.simd.empty()) use_simd(arguments.simd);
   for (const Verb& verb : verbs) {
     if (app.got_subcommand(verb.name)) return verb.run(arguments);
@@ -107,8 +107,12 @@ void write_result(const std::string& result) {
 }
 
 int report(const std::exception& error, int status) {
-  std::cerr << "error: " + printable_lines(error.what()) + "\n";
-  return status;
+  const std::optional<int> rank = worker_rank();
+  // Most errors strike all workers, and the first's message then ends the job before theirs come.
+  if (rank > 0) std::this_thread::sleep_for(std::chrono::seconds(1));
+  std::cerr << "error: " + (rank ? fmt::format("worker {}: ", *rank) : "") + printable_lines(error.what()) + "\n";
+  abort_workers(reported_status(status));
+  return reported_status(status);
 }
 
 }  // namespace
@@ -119,8 +123,12 @@ int main(int argc, char** argv) {
   // A write past the file size limit then fails like any other, with a message.
   std::ignore = std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const cli::Output output = cli::run(argc, argv);
+    cli::attach_to_supervisor();
+    cli::Output output = cli::run(argc, argv);
+    // The first worker speaks for all.
+    if (paceline::worker_rank() > 0) output = {};
     cli::write_result(output.text);
+    paceline::leave_workers();
     return output.status;
   } catch (const paceline::InputError& error) {
     return cli::report(error, cli::kWrongInput);

@@ -40,7 +40,7 @@ void handle(int signal) {
 
 }  // namespace
 
-void exit_on_stop_signals() {
+void handle_stop_signals() {
   struct sigaction action {};
   action.sa_handler = handle;
   action.sa_flags = SA_RESTART;
@@ -53,6 +53,7 @@ void exit_on_stop_signals() {
 
 void defer_stop_signals() {
   deferred = true;
+  handle_stop_signals();  // MPICH has meanwhile taken SIGUSR1 for itself.
   // Ctrl-C also ends the `tee` that reads the log, and a write to it must not cost the checkpoint.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
 }

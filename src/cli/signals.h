@@ -7,7 +7,7 @@ namespace paceline::cli {
 inline constexpr int kStopped = 75;
 
 /// From now on those signals end the process at once, with kStopped.
-void exit_on_stop_signals();
+void handle_stop_signals();
 
 /// From now on they only set `stop_requested`, since there is work to save.
 void defer_stop_signals();

@@ -2,11 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <chrono>
 #include <cmath>
+#include <filesystem>
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "cli/json.h"
+#include "cli/local_workers.h"
 #include "cli/signals.h"
 #include "cli/text.h"
 #include "cli/verb.h"
@@ -42,6 +47,9 @@ std::string train_text(const TrainResult& result) {
   } else {
     rows.push_back({"training", "no steps; the model has its starting weights"});
   }
+  if (result.parallel) {
+    for (const Row& row : parallel_rows(*result.parallel)) rows.push_back(row);
+  }
   if (const std::string why = stop_text(result.stop_reason); !why.empty())
     rows.push_back({"stopped", why});
   if (!is_finished(result.stop_reason))
@@ -67,17 +75,48 @@ std::optional<double> time_limit_of(const std::string& text) {
   reject("--time-limit must be a time above zero, such as 90s, 30min or 1.5h, not {}", text);
 }
 
+/// Starts the workers again from their last checkpoint each time that one is lost.
+int train_on_local_workers(Arguments arguments, const TrainOptions& options) {
+  constexpr int kDefaultRestarts = 3;
+  const int restarts = arguments.restarts.value_or(kDefaultRestarts);
+  const auto start = std::chrono::steady_clock::now();
+  for (int restart = 1;; ++restart) {
+    if (const std::optional<int> status = run_workers(train_verb(), arguments)) return *status;
+    if (restart > restarts) {
+      fail("a worker was lost, and the limit of {} restarts is reached; go on with --resume --out {}", restarts, arguments.out);
+    }
+    log::parallel.warn(fmt::format("a worker was lost; restart {} of {}, from the last checkpoint", restart, restarts));
+    if (!options.time_limit_seconds) continue;
+    const std::chrono::duration<double> used = std::chrono::steady_clock::now() - start;
+    arguments.time_limit = fmt::format("{}", std::max(*options.time_limit_seconds - used.count(), 1e-3));
+  }
+}
+
+Output supervise(Arguments arguments, const TrainOptions& options) {
+  mpi_launcher();  // Refuses a build without MPI before a folder is made.
+  const bool existed = std::filesystem::exists(options.out);
+  set_log_levels("error");  // The first worker will give the recipe's warnings.
+  arguments.out = reserve_run_folder(arguments.recipe(), options);
+  arguments.set_log_levels();
+  arguments.resume = true;
+  const int status = train_on_local_workers(arguments, options);
+  if (!existed) release_run_folder(arguments.out);
+  return {"", status};
+}
+
 Output run(const Arguments& arguments) {
-  exit_on_stop_signals();
-  const TrainResult result =
-      train(arguments.recipe(), {.out = arguments.out,
+  handle_stop_signals();
+  const TrainOptions options{.out = arguments.out,
                                  .init = arguments.init,
                                  .resume = arguments.resume,
                                  .time_limit_seconds = time_limit_of(arguments.time_limit),
                                  .compute = arguments.compute(),
                                  .show_progress = !arguments.quiet,
                                  .on_start = defer_stop_signals,
-                                 .should_stop = stop_requested});
+                                 .should_stop = stop_requested};
+  if (arguments.restarts.value_or(0) < 0) reject("--restarts must not be negative");
+  if (starts_workers(arguments)) return supervise(arguments, options);
+  const TrainResult result = train(arguments.recipe(), options);
   return {arguments.json ? train_json(result) : train_text(result),
           is_finished(result.stop_reason) ? 0 : kStopped};
 }
@@ -92,10 +131,11 @@ Verb train_verb() {
       {"--resume", "", "Go on from the last checkpoint in --out, or start if it has none",
        &Arguments::resume},
       {"--time-limit", "TIME", "Save a checkpoint and exit with 75 after this long, such as 30min",
-       &Arguments::time_limit}};
+       &Arguments::time_limit},
+ {"--restarts", "N", "With --workers: how often to go on after one is lost (default: 3)", &Arguments::restarts}};
   return {"train",
           "Train a recipe and save the model",
-          {recipe_argument(), recipe_flags(), own, compute_flags(), output_flags()},
+          {recipe_argument(), recipe_flags(), own, compute_flags(), worker_flags(), output_flags()},
           run};
 }
 

@@ -29,11 +29,20 @@ struct Arguments {
   std::optional<int> threads;
   std::string device = "cpu";
   std::string simd;
+  std::optional<int> workers;
+  std::optional<int> stages;
+  std::optional<int> restarts;
+  bool simulate = false;
+  double latency = Link{}.latency_microseconds;
+  double bandwidth = Link{}.megabits_per_second;
+  double worker_timeout = Workers{}.timeout_seconds;
+  std::string log;
   bool json = false;
   bool quiet = false;
 
   RecipeSource recipe() const;
   Compute compute() const;
+  void set_log_levels() const;
 };
 
 /// Plain data, so that only main.cpp compiles the parser.
@@ -69,6 +78,7 @@ Options model_argument();
 /// Flags that change a recipe, that say where it runs, and that shape the output.
 Options recipe_flags();
 Options compute_flags();
+Options worker_flags();
 Options output_flags();
 
 Verb train_verb();

@@ -68,9 +68,8 @@ class AllReduce final : public Strategy {
         worker_.learner.apply(step.update);
       }
     }
+    worker_.peers.finish_sums();
   }
-
-  void settle() override { worker_.peers.finish_sums(); }
 
   std::vector<StateArray> state() override {
     return one_bit_ ? one_bit_->state() : std::vector<StateArray>{{"late", late_.span()}};

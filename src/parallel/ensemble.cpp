@@ -24,6 +24,12 @@ std::unique_ptr<Strategy> make_strategy(const Worker& worker) {
   return kMakers[static_cast<int>(worker.settings.strategy)](worker);
 }
 
+std::string prefix_of(const StateArray& array, int rank) {
+  return array.scope == StateArray::Scope::kOwn ? fmt::format("{}.{}.", rank, array.name) : array.name + ".";
+}
+
+}  // namespace
+
 void require_whole_pipelines(int workers, int stages) {
   if (workers % stages == 0) return;
   std::vector<int> divisors;
@@ -34,12 +40,6 @@ void require_whole_pipelines(int workers, int stages) {
   reject("{} workers do not make whole pipelines of {} stages. Use {}{} workers, or --stages {}", workers, stages,
          fewer > 0 ? fmt::format("{} or ", fewer) : "", fewer + stages, fmt::join(divisors, " or "));
 }
-
-std::string prefix_of(const StateArray& array, int rank) {
-  return array.scope == StateArray::Scope::kOwn ? fmt::format("{}.{}.", rank, array.name) : array.name + ".";
-}
-
-}  // namespace
 
 void require_workable(const Settings& settings, int workers, int stages, int smallest_batch) {
   const ParallelSettings& parallel = settings.parallel;
@@ -53,6 +53,14 @@ void require_workable(const Settings& settings, int workers, int stages, int sma
     reject("train.batch_size is {} over all workers, but {} needs at least {} for each of the {}", batch_size,
            name_of(parallel.strategy), smallest_batch, workers);
   }
+}
+
+int64_t shared_chunk_steps(const ParallelSettings& settings, int workers, int64_t alone) {
+  // Workers wait for each other after each call, which these strategies are there to avoid.
+  constexpr int64_t kLeastOverlappingSteps = 16;
+  constexpr int64_t kMostSteps = 4096;
+  const bool overlaps = settings.staleness > 0 || (settings.strategy == StrategyType::kParameterServer && settings.sync != Sync::kHard);
+  return std::clamp<int64_t>(alone * workers, overlaps ? kLeastOverlappingSteps : 1, kMostSteps);
 }
 
 bool needs_ensemble(const ParallelSettings& settings, int workers) {

@@ -17,8 +17,14 @@ struct EnsembleState {
   std::vector<int64_t> counters;
 };
 
+/// Throws InputError, with counts that would do, unless the stages divide the workers.
+void require_whole_pipelines(int workers, int stages);
+
 /// Throws InputError unless the recipe's strategy can run on so many workers and stages.
 void require_workable(const Settings& settings, int workers, int stages, int smallest_batch);
+
+/// The most steps that an ensemble should get in one call, if a lone worker would get `alone`.
+int64_t shared_chunk_steps(const ParallelSettings& settings, int workers, int64_t alone);
 
 /// Whether the strategy has anything to do.
 bool needs_ensemble(const ParallelSettings& settings, int workers);
@@ -43,6 +49,7 @@ class Ensemble final : public Learner {
   /// state are in place. Throws InputError there if the strategy needs another count of workers.
   void restore(EnsembleState state);
 
+  Communicator& peers() const { return peers_; }
   const Strategy& strategy() const { return *strategy_; }
   /// Means over the steps so far, of all workers' traffic and of this worker's time.
   Usage usage_per_step();

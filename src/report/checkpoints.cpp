@@ -37,9 +37,10 @@ Checkpoint load_newest(const RunFolder& folder) {
 
 }  // namespace
 
-Resumption resume(const RunFolder& folder, const Job& job, const Provenance& provenance) {
-  Checkpoint checkpoint = load_newest(folder);
-  const std::string file = folder.checkpoint_file(checkpoint.state.position.step);
+Resumption resume(const RunFolder* folder, const Job& job, const Provenance& provenance) {
+  if (folder == nullptr) return {restore({}, job)};
+  Checkpoint checkpoint = load_newest(*folder);
+  const std::string file = folder->checkpoint_file(checkpoint.state.position.step);
   const Differences changes = differences(checkpoint.provenance, provenance);
   if (!changes.binding.empty()) {
     reject(
@@ -47,62 +48,24 @@ Resumption resume(const RunFolder& folder, const Job& job, const Provenance& pro
         "--init takes a checkpoint's weights",
         file, first_few(changes.binding));
   }
+  Resumption start{.metrics_bytes = checkpoint.metrics_bytes};
   try {
-    restore_tensors(checkpoint, job);
+    start.state = restore(std::move(checkpoint), job);
   } catch (const InputError& error) {
     reject("cannot resume from {}: {}", file, error.what());
   }
   // A flag that was forgotten would otherwise change the length and the schedule unseen.
   for (const std::string& change : changes.of_length) log::train.warn(change);
-  return {std::move(checkpoint.state), checkpoint.metrics_bytes};
+  return start;
 }
 
-CheckpointKeeper::CheckpointKeeper(const RunFolder& folder, const Job& job,
-                                   const TrainingState& state, MetricsLog& metrics,
-                                   Checkpoint blank)
-    : folder_(folder), job_(job), state_(state), metrics_(metrics), blank_(std::move(blank)) {
-  if (state.position.step > 0) saved_step_ = state.position.step;
+CheckpointStore::CheckpointStore(const RunFolder& folder, MetricsLog& metrics, int64_t first_step)
+    : folder_(folder), metrics_(metrics) {
+  if (first_step > 0) saved_step_ = first_step;
 }
 
-void CheckpointKeeper::observe(const Progress& progress) {
-  const Interval& every = job_.settings.train.checkpoint_every;
-  const bool due = every.unit == Interval::Unit::kSeconds
-                       ? since_attempt_.seconds() >= every.count
-                       : job_.pace.is_due(every, state_.position);
-  // By the last Progress, the state is no longer one that a longer run could go on from.
-  if (due && !progress.ends_run) try_to_save();
-}
-
-void CheckpointKeeper::save() {
-  if (!is_saved()) write(capture());
-}
-
-void CheckpointKeeper::try_to_save() {
-  if (is_saved()) return;
-  Checkpoint checkpoint = capture();
-  try {
-    write(std::move(checkpoint));
-  } catch (const RunError& error) {
-    if (!failing_) {
-      log::train.warn(fmt::format(
-          "{}; the run goes on, but {}", error.what(),
-          saved_step_ ? fmt::format("its last checkpoint is that of step {}", *saved_step_)
-                      : "has no checkpoint"));
-    }
-    failing_ = true;
-  }
-  since_attempt_ = {};
-}
-
-Checkpoint CheckpointKeeper::capture() const {
-  Checkpoint checkpoint = blank_;
-  checkpoint.state = state_;
-  capture_tensors(checkpoint, job_);
-  return checkpoint;
-}
-
-void CheckpointKeeper::write(Checkpoint checkpoint) {
-  const int64_t step = state_.position.step;
+void CheckpointStore::write(Checkpoint checkpoint) {
+  const int64_t step = checkpoint.state.position.step;
   checkpoint.metrics_bytes = metrics_.sync();
   save_checkpoint(std::move(checkpoint), folder_.checkpoint_file(step));
   for (const int64_t other : folder_.checkpoint_steps()) {
@@ -110,6 +73,40 @@ void CheckpointKeeper::write(Checkpoint checkpoint) {
   }
   saved_step_ = step;
   failing_ = false;
+  log::train.debug("saved " + folder_.checkpoint_file(step).string());
+}
+
+void CheckpointStore::try_to_write(Checkpoint checkpoint) {
+  try {
+    write(std::move(checkpoint));
+  } catch (const RunError& error) {
+    if (std::exchange(failing_, true)) return;
+    log::train.warn(fmt::format(
+          "{}; the run goes on, but {}", error.what(),
+          saved_step_ ? fmt::format("its last checkpoint is that of step {}", *saved_step_)
+                      : "has no checkpoint"));
+  }
+}
+
+CheckpointKeeper::CheckpointKeeper(const Job& job, const TrainingState& state, Checkpoint blank, CheckpointStore* store)
+    : job_(job), state_(state), blank_(std::move(blank)), store_(store) {}
+
+void CheckpointKeeper::observe(const Progress& progress) {
+  const Interval& every = job_.settings.train.checkpoint_every;
+  const bool due = every.unit == Interval::Unit::kSeconds
+                       ? job_.anywhere(store_ != nullptr && since_attempt_.seconds() >= every.count)
+                       : job_.pace.is_due(every, state_.position);
+  // By the last Progress, the state is no longer one that a longer run could go on from.
+  if (due && !progress.ends_run) try_to_save();
+}
+
+void CheckpointKeeper::save_by(void (CheckpointStore::*write)(Checkpoint)) {
+  if (job_.anywhere(store_ != nullptr && store_->has(state_.position.step))) return;
+  Checkpoint checkpoint = blank_;
+  checkpoint.state = state_;
+  capture_tensors(checkpoint, job_);
+  if (store_ != nullptr) (store_->*write)(std::move(checkpoint));
+  since_attempt_ = {};
 }
 
 }  // namespace paceline

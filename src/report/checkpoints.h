@@ -17,40 +17,52 @@ struct Resumption {
 };
 
 /// Puts the newest sound checkpoint of `folder`, which must have some, into the job. Throws
-/// InputError if none is sound, or if it is of another recipe or other data.
-Resumption resume(const RunFolder& folder, const Job& job, const Provenance& provenance);
+/// InputError if none is sound, or if it is of another recipe or other data. All workers but the
+/// first call it with no folder.
+Resumption resume(const RunFolder* folder, const Job& job, const Provenance& provenance);
 
-/// Saves a run's checkpoints as its recipe asks, and keeps the last two. It must follow the
-/// metrics among the observers. All that it is given must outlive it.
+/// A run folder's checkpoints, of which it keeps the last two. Only the first worker has one.
+class CheckpointStore {
+ public:
+  /// A run past step 0 is taken to have been resumed from the checkpoint of that step.
+  CheckpointStore(const RunFolder& folder, MetricsLog& metrics, int64_t first_step);
+
+  bool has(int64_t step) const { return saved_step_ == step; }
+
+  /// Throws RunError if it cannot.
+  void write(Checkpoint checkpoint);
+  /// The same, but a failure gets only a warning.
+  void try_to_write(Checkpoint checkpoint);
+
+ private:
+  const RunFolder& folder_;
+  MetricsLog& metrics_;
+  /// Of the newest checkpoint that is known to be sound.
+  std::optional<int64_t> saved_step_;
+  bool failing_ = false;
+};
+
+/// Saves a run's checkpoints as its recipe asks. Every worker has one, and they act together. It
+/// must follow the metrics among the observers. All that it is given must outlive it.
 class CheckpointKeeper : public Observer {
  public:
-  /// `blank` has the model without weights, and the provenance. A run past step 0 is taken to
-  /// have been resumed from the checkpoint of that step.
-  CheckpointKeeper(const RunFolder& folder, const Job& job, const TrainingState& state,
-                   MetricsLog& metrics, Checkpoint blank);
+  /// `blank` has the model without weights, and the provenance. `store` may be null.
+  CheckpointKeeper(const Job& job, const TrainingState& state, Checkpoint blank, CheckpointStore* store);
 
   void observe(const Progress& progress) override;
 
-  /// Saves the present state, unless that is done. Throws RunError if it cannot.
-  void save();
-
-  /// The same, but a write that fails gets only a warning.
-  void try_to_save();
+  /// These save the present state, unless that is done, as the store's two methods do.
+  void save() { save_by(&CheckpointStore::write); }
+  void try_to_save() { save_by(&CheckpointStore::try_to_write); }
 
  private:
-  Checkpoint capture() const;
-  void write(Checkpoint checkpoint);
-  bool is_saved() const { return saved_step_ == state_.position.step; }
+  void save_by(void (CheckpointStore::*write)(Checkpoint));
 
-  const RunFolder& folder_;
   const Job& job_;
   const TrainingState& state_;
-  MetricsLog& metrics_;
   Checkpoint blank_;
-  /// Of the newest checkpoint that is known to be sound.
-  std::optional<int64_t> saved_step_;
+  CheckpointStore* store_;
   Stopwatch since_attempt_;
-  bool failing_ = false;
 };
 
 }  // namespace paceline

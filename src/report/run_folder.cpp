@@ -92,6 +92,14 @@ RunFolder::RunFolder(const fs::path& out, const std::string& name, Use use, cons
   }
 }
 
+void RunFolder::remove_if_unused(const fs::path& folder) {
+  try {
+    RunFolder(folder, "").created_ = true;
+  } catch (const InputError&) {
+    // It holds a run, or another has claimed it.
+  }
+}
+
 fs::path RunFolder::model_file() const {
   return path_ / kModelFileName;
 }

@@ -22,6 +22,12 @@ class RunFolder {
   RunFolder& operator=(const RunFolder&) = delete;
   ~RunFolder() { release(); }
 
+  /// Removes a folder that holds at most the lock of a run that was killed.
+  static void remove_if_unused(const std::filesystem::path& folder);
+
+  /// Leaves a folder that it created in place, for another process to claim.
+  void keep() { created_ = false; }
+
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path model_file() const;
   std::filesystem::path recipe_file() const;

@@ -40,12 +40,15 @@ constexpr int kFormatVersion = 1;
 // The starts of the attached tensors' names.
 constexpr std::array<std::string_view, 2> kOptimizerSlots{"first.", "second."};
 constexpr std::string_view kBest = "best.";
+constexpr std::string_view kStrategy = "strategy.";
 
 Attachment encode(Checkpoint& checkpoint) {
   const json text{{"format", kFormatVersion},
                   {"recipe", print_recipe(checkpoint.provenance.settings)},
                   {"data", checkpoint.provenance.data},
                   {"state", checkpoint.state},
+                  {"workers", checkpoint.ensemble.workers},
+                  {"counters", checkpoint.ensemble.counters},
                   {"metrics_bytes", checkpoint.metrics_bytes}};
   Attachment attachment{text.dump()};
   for (const int slot : {0, 1}) {
@@ -53,6 +56,7 @@ Attachment encode(Checkpoint& checkpoint) {
   }
   if (checkpoint.state.best)
     add_prefixed(attachment.tensors, kBest, std::move(checkpoint.state.best->weights));
+  add_prefixed(attachment.tensors, kStrategy, std::move(checkpoint.ensemble.tensors));
   return attachment;
 }
 
@@ -62,6 +66,7 @@ void decode(Attachment attachment, Checkpoint& checkpoint) {
   checkpoint.provenance.settings = parse_recipe(text.at("recipe").get<std::string>(), "its recipe");
   text.at("data").get_to(checkpoint.provenance.data);
   text.at("state").get_to(checkpoint.state);
+  checkpoint.ensemble = {text.at("workers"), take_prefixed(attachment.tensors, kStrategy), text.at("counters")};
   text.at("metrics_bytes").get_to(checkpoint.metrics_bytes);
   for (const int slot : {0, 1}) {
     checkpoint.optimizer[slot] = take_prefixed(attachment.tensors, kOptimizerSlots[slot]);
@@ -83,15 +88,6 @@ bool indices_fit(const TrainingState& state, const Job& job) {
           (spans_classes(confusion) && std::ranges::all_of(confusion, spans_classes)));
 }
 
-}  // namespace
-
-void capture_tensors(Checkpoint& checkpoint, const Job& job) {
-  require_finite_weights(job, checkpoint.state.position.step);
-  checkpoint.model.weights = job.learner.unpack(job.learner.weights().values);
-  for (const int slot : {0, 1})
-    checkpoint.optimizer[slot] = job.learner.unpack(job.optimizer.state(slot));
-}
-
 void restore_tensors(const Checkpoint& checkpoint, const Job& job) {
   if (!indices_fit(checkpoint.state, job)) reject("its state does not fit its own recipe and data");
   const Position& at = checkpoint.state.position;
@@ -104,6 +100,43 @@ void restore_tensors(const Checkpoint& checkpoint, const Job& job) {
   job.learner.pack(checkpoint.model.weights, job.learner.weights().values);
   for (const int slot : {0, 1})
     job.learner.pack(checkpoint.optimizer[slot], job.optimizer.state(slot));
+}
+
+/// Gives the other workers what the first has restored.
+void share(TrainingState& state, const Job& job) {
+  Communicator& peers = job.ensemble->peers();
+  const std::span<float> weights = job.learner.weights().values;
+  for (const std::span<float> values : {weights, job.optimizer.state(0), job.optimizer.state(1)}) {
+    peers.broadcast(std::as_writable_bytes(values), 0);
+  }
+  std::vector<float> best(weights.size());
+  if (state.best) job.learner.pack(state.best->weights, best);
+  state = json::parse(broadcast_text(peers, json(state).dump())).get<TrainingState>();
+  if (!state.best) return;
+  peers.broadcast(std::as_writable_bytes(std::span(best)), 0);
+  state.best->weights = job.learner.unpack(best);
+}
+
+}  // namespace
+
+void capture_tensors(Checkpoint& checkpoint, const Job& job) {
+  require_finite_weights(job, checkpoint.state.position.step);
+  if (job.ensemble != nullptr) {
+    checkpoint.ensemble = job.ensemble->save();
+    if (job.ensemble->peers().rank() > 0) return;
+  }
+  checkpoint.model.weights = job.learner.unpack(job.learner.weights().values);
+  for (const int slot : {0, 1})
+    checkpoint.optimizer[slot] = job.learner.unpack(job.optimizer.state(slot));
+}
+
+TrainingState restore(Checkpoint checkpoint, const Job& job) {
+  if (job.ensemble == nullptr || job.ensemble->peers().rank() == 0) restore_tensors(checkpoint, job);
+  if (job.ensemble != nullptr) {
+    share(checkpoint.state, job);
+    job.ensemble->restore(std::move(checkpoint.ensemble));
+  }
+  return std::move(checkpoint.state);
 }
 
 void save_checkpoint(Checkpoint checkpoint, const std::filesystem::path& file) {

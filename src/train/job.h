@@ -6,6 +6,7 @@
 #include "data/dataset.h"
 #include "learner/learner.h"
 #include "optim/optimizer.h"
+#include "parallel/ensemble.h"
 #include "recipe/settings.h"
 #include "train/pace.h"
 
@@ -27,6 +28,13 @@ struct Job {
   Subset validation;
   Learner& learner;
   const Optimizer& optimizer;
+  /// The learner again, if it stands for several workers. Each of them then runs the same job.
+  Ensemble* ensemble = nullptr;
+
+  /// Whether it holds on any worker. All must ask together.
+  bool anywhere(bool condition) const {
+    return ensemble != nullptr ? holds_on_any(ensemble->peers(), condition) : condition;
+  }
 };
 
 }  // namespace paceline

@@ -91,6 +91,12 @@ std::optional<StopReason> reason_to_stop(const Job& job, const TrainingState& st
   return job.settings.train.steps ? StopReason::kSteps : StopReason::kEpochs;
 }
 
+/// A signal or a clock is one worker's own, and stops them all.
+std::optional<StopReason> agreed(const Job& job, std::optional<StopReason> own) {
+  if (!job.anywhere(own.has_value())) return std::nullopt;
+  return job.anywhere(own == StopReason::kInterrupted) ? StopReason::kInterrupted : StopReason::kTimeLimit;
+}
+
 /// Reports what has been summed since it was last due.
 Progress last_progress(const Job& job, TrainingState& state) {
   const Position& at = state.position;
@@ -123,7 +129,7 @@ StopReason run_training(const Job& job, TrainingState& state, Observers observer
     review(job, state, progress);
     for (Observer* observer : observers) observer->observe(progress);
     reason = reason_to_stop(job, state);
-    if (!reason) reason = interruption();
+    if (!reason) reason = agreed(job, interruption());
   }
   require_finite_weights(job, state.position.step);
   if (is_finished(*reason)) try_final_weights(job, state.position.step);

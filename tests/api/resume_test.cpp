@@ -25,6 +25,7 @@ class ResumeTest : public ::testing::Test {
     recipe.overrides.insert(recipe.overrides.end(), overrides.begin(), overrides.end());
     options.out = project_ / out;
     options.resume = true;
+    options.compute.workers = workers_;
     return train(recipe, options);
   }
 
@@ -59,6 +60,7 @@ class ResumeTest : public ::testing::Test {
   }
 
   ToyProject project_;
+  Workers workers_;
   std::string data_ = project_ / "data";
 };
 
@@ -106,6 +108,48 @@ TEST_F(ResumeTest, ALongerRunIsAnnouncedAndKeepsTheEarlierModel) {
   run("a", {"train.keep=last", "train.epochs=2"});
   EXPECT_TRUE(project_.read("a/earlier-model-1.safetensors") == earlier);
   EXPECT_FALSE(project_.has("a/earlier-model-2.safetensors"));
+}
+
+TEST_F(ResumeTest, EachSynchronousStrategyKeepsItsState) {
+  workers_ = {.count = 3, .simulate = true};
+  for (const std::string keys : {"", "staleness=1", "one_bit=true,warm_start='1 epoch'", "strategy='elastic',period=4",
+                                 "strategy='block_momentum',period=4", "strategy='parameter_server',sync='hard'", "micro_batches=3"}) {
+    SCOPED_TRACE(keys);
+    workers_.stages = keys.starts_with("micro") ? 3 : 1;
+    const Overrides overrides{"parallel={" + keys + "}"};
+    run("whole " + keys, overrides);
+    for (const int step : {5, 14}) run_until(step, "parts " + keys, overrides);
+    run("parts " + keys, overrides);
+    expect_same_run("whole " + keys, "parts " + keys);
+  }
+}
+
+TEST_F(ResumeTest, AnAsynchronousServerRepeatsWhenSimulatedAndGoesOnFromItsState) {
+  workers_ = {.count = 3, .simulate = true};
+  const Overrides overrides{"parallel={strategy='parameter_server',sync='async'}"};
+  const TrainResult whole = run("a", overrides);
+  run("b", overrides);
+  expect_same_run("a", "b");
+  run_until(14, "c", overrides);
+  const TrainResult resumed = run("c", overrides);
+  EXPECT_EQ(resumed.parallel.value().staleness.value().histogram, whole.parallel.value().staleness.value().histogram);
+  EXPECT_NEAR(resumed.test.value().loss, whole.test.value().loss, 0.01);
+}
+
+TEST_F(ResumeTest, OnlyAllReduceGoesOnWithAnotherCountOfWorkers) {
+  const Overrides plain{"optimizer={learning_rate=0.05,momentum=0.5}", "schedule={}"};
+  const TrainResult alone = run("alone", plain);
+  for (const int count : {3, 1, 4}) {
+    workers_ = {.count = count, .simulate = true};
+    run("a", plain, {.time_limit_seconds = 0});
+  }
+  const TrainResult resumed = run("a", plain);
+  EXPECT_NEAR(resumed.test.value().loss, alone.test.value().loss, 1e-5);
+  EXPECT_EQ(resumed.validation.value().confusion, alone.validation.value().confusion);
+
+  run_until(3, "b", {"parallel.strategy=elastic"});
+  workers_.count = 2;
+  EXPECT_THAT(refusal_of("b", {"parallel.strategy=elastic"}), HasSubstr("of 4 workers, not 2"));
 }
 
 TEST_F(ResumeTest, EachOptimizerKeepsItsState) {

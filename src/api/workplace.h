@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "comm/communicator.h"
+#include "paceline/runtime.h"
+
+namespace paceline {
+
+/// How a job is spread out.
+struct Placement {
+  /// Of each worker.
+  int threads = 1;
+  int workers = 1;
+  int stages = 1;
+  /// The workers that share this machine's memory.
+  int on_host = 1;
+};
+
+/// The workers of one call: this process alone, simulated ones, or a launcher's.
+class Workplace {
+ public:
+  /// Joins the launcher's workers, if there are any. Throws InputError if `compute` is wrong.
+  explicit Workplace(const Compute& compute);
+
+  const Placement& placement() const { return placement_; }
+  /// Whether the first worker is in this process.
+  bool has_first() const { return launched_ == nullptr || launched_->rank() == 0; }
+
+  /// Calls `work` for each worker in this process, and returns the result of the first of those.
+  template <class Work>
+  auto run(const Work& work) const {
+    decltype(work(*launched_)) result;
+    run_each([&](Communicator& peers) {
+      auto own = work(peers);
+      if (launched_ != nullptr || peers.rank() == 0) result = std::move(own);
+    });
+    return result;
+  }
+
+ private:
+  void run_each(const std::function<void(Communicator&)>& work) const;
+
+  Link link_;
+  Communicator* launched_ = nullptr;
+  Placement placement_;
+};
+
+}  // namespace paceline

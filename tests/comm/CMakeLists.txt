@@ -1,0 +1,1 @@
+paceline_test(comm SOURCES simulation_test.cpp LIBRARIES paceline_comm)
