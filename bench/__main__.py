@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import built_in, check, mnist, recipe, speed
+from bench import built_in, check, mnist, recipe, speed, workers
 from bench.errors import BenchError
 from bench.paceline import Paceline
 from bench.peer import CACHE
@@ -53,6 +53,17 @@ def _parser() -> argparse.ArgumentParser:
     add_mode("check", "Whether all three compute the same weights", ("steps", 3, "steps to train"))
     add_mode("recipes", "Time and accuracy of the built-in recipes, beside the published figures")
     modes.choices["recipes"].add_argument("names", nargs="*", metavar="RECIPE", help="default: all")
+    add_mode(
+        "workers",
+        "A worker on each core, beside one process and PyTorch's DistributedDataParallel",
+        rounds,
+        ("seconds", 2.0, "seconds timed in each round"),
+    )
+    modes.choices["workers"].add_argument("nets", nargs="*", default=["cntk", "lenet"])
+    counts = ("workers", 4, "workers"), ("seeds", 3, "seeds, from 0")
+    add_mode("strategies", "The accuracy of each strategy, beside one worker's", *counts)
+    add_mode("links", "Time to 99% on two hosts, over a fast and a slow link")
+    add_mode("scaling", "The simulated speed of up to 64 workers")
     for name, variants in ("speed", []), ("check", ["torch-eager", "jax-jit"]):
         mode = modes.choices[name]
         mode.add_argument("nets", nargs="*", metavar="NET", help="a recipe's name or path")
@@ -82,6 +93,14 @@ def _run(options: argparse.Namespace, paceline: Paceline) -> Report:
             return check.run(paceline, paths, options.variants, options.steps)
         case "recipes":
             return built_in.run(paceline, options.names)
+        case "workers":
+            return workers.speed(paceline, _recipes(options.nets), options.rounds, options.seconds)
+        case "strategies":
+            return workers.accuracy(paceline, options.workers, options.seeds)
+        case "links":
+            return workers.links(paceline)
+        case "scaling":
+            return workers.scaling(paceline)
         case "mnist":
             return mnist.race(paceline, options.rounds)
     return mnist.seeds(paceline, options.count)

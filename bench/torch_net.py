@@ -41,7 +41,9 @@ def laid_out(tensor: torch.Tensor, channels_first: bool) -> torch.Tensor:
 class Net:
     def __init__(self, layers: list[Layer], weights: Weights, channels_first: bool) -> None:
         self.tensors = {
-            name: laid_out(torch.tensor(values), channels_first).requires_grad_(is_trainable(name))
+            name: torch.nn.Parameter(
+                laid_out(torch.tensor(values), channels_first), is_trainable(name)
+            )
             for name, values in weights.items()
         }
         self.parameters = [tensor for tensor in self.tensors.values() if tensor.requires_grad]

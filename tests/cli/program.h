@@ -32,6 +32,7 @@ class Process {
 
   /// Returns once `condition` holds or the program has ended.
   void run_until(const std::function<bool()>& condition);
+  pid_t id() const { return id_; }
   void send(int signal) const;
   /// The exit status, or the negated signal that ended it.
   int wait();

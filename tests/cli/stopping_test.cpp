@@ -33,19 +33,7 @@ class StoppingTest : public ::testing::Test {
     return {project_, name, arguments};
   }
 
-  /// 0 if there is none.
-  int64_t newest_checkpoint(const std::string& out) const {
-    constexpr std::string_view kStart = "checkpoint-";
-    int64_t newest = 0;
-    std::error_code no_folder_yet;
-    for (const fs::path& file : fs::directory_iterator(project_ / out, no_folder_yet)) {
-      const std::string name = file.filename();
-      if (name.starts_with(kStart) && file.extension() == ".safetensors") {
-        newest = std::max<int64_t>(newest, std::stoll(name.substr(kStart.size())));
-      }
-    }
-    return newest;
-  }
+  int64_t newest_checkpoint(const std::string& out) const { return testing::newest_checkpoint(project_ / out); }
 
   void expect_as_unbroken(const std::string& out, const std::string& length) const {
     ASSERT_EQ(start(out, {length}).wait(), 0) << project_.read("log.err");
