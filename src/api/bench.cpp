@@ -96,16 +96,16 @@ BenchResult bench_as_worker(const Setup& setup, const BenchOptions& options, Com
       options.warmup_seconds > 0 ? treadmill.train(options.warmup_seconds) : Stretch{};
   const Stretch timed = treadmill.train(options.seconds);
   BenchResult result{.samples_per_second = static_cast<double>(timed.tally.samples) / timed.seconds,
-          .steps = timed.steps,
-          .samples = timed.tally.samples,
-          .seconds = timed.seconds,
-          .loss = timed.tally.mean_loss(),
-          .warmup_steps = warmup.steps,
-          .batch_size = setup.pace.largest_batch,
-          .threads = setup.placement.threads,
-          .threads_used = setup.plan.threads,
-          .simd = cpu::vector_target(),
-          .parallel = engine.parallel_report(options.compute.workers)};
+                     .steps = timed.steps,
+                     .samples = timed.tally.samples,
+                     .seconds = timed.seconds,
+                     .loss = timed.tally.mean_loss(),
+                     .warmup_steps = warmup.steps,
+                     .batch_size = setup.pace.largest_batch,
+                     .threads = setup.placement.threads,
+                     .threads_used = setup.plan.threads,
+                     .simd = cpu::vector_target(),
+                     .parallel = engine.parallel_report(options.compute.workers)};
   if (result.parallel) return result;
   const auto ops = treadmill.profile(std::min(options.seconds, kProfileSeconds));
   result.peak_gflops = cpu::measure_peak_flops(result.threads) / 1e9;

@@ -27,17 +27,21 @@ int best_copies(const Setup& setup) {
 /// like the gradients, its messages included.
 double working_bytes(const Setup& setup) {
   const Settings& settings = setup.settings;
-  const int arrays = state_slots(settings.optimizer) + (needs_ensemble(settings.parallel, setup.placement.workers) ? 6 : 0);
+  const int arrays = state_slots(settings.optimizer) +
+                     (needs_ensemble(settings.parallel, setup.placement.workers) ? 6 : 0);
   return setup.plan.memory_bytes + arrays * setup.plan.gradient_bytes +
-         best_copies(setup) * canonical_bytes(setup.network) + 3 * evaluation_bytes(setup.network.classes);
+         best_copies(setup) * canonical_bytes(setup.network) +
+         3 * evaluation_bytes(setup.network.classes);
 }
 
 /// The weights, the optimizer's state and the best model, as tensors and again as the file's bytes.
 /// Some strategies add about as much for each worker.
 double checkpoint_bytes(const Setup& setup) {
   const Settings& settings = setup.settings;
-  const bool of_each = settings.parallel.strategy != StrategyType::kAllReduce || settings.parallel.one_bit;
-  const int copies = (1 + state_slots(settings.optimizer)) * (of_each ? 2 + setup.placement.workers : 1);
+  const bool of_each =
+      settings.parallel.strategy != StrategyType::kAllReduce || settings.parallel.one_bit;
+  const int copies =
+      (1 + state_slots(settings.optimizer)) * (of_each ? 2 + setup.placement.workers : 1);
   return 2 * (copies + best_copies(setup)) * canonical_bytes(setup.network);
 }
 
@@ -91,7 +95,8 @@ Recipe read_recipe(const RecipeSource& source) {
   return recipe;
 }
 
-Setup::Setup(Settings recipe, const Placement& spread) : placement(spread), settings(std::move(recipe)) {
+Setup::Setup(Settings recipe, const Placement& spread)
+    : placement(spread), settings(std::move(recipe)) {
   if (settings.data.source.empty()) reject("the recipe names no data; give --data or data.source");
   splits = open_splits(settings.data.source);
   if (splits.classes.size() < 2) {
@@ -111,11 +116,13 @@ Setup::Setup(Settings recipe, const Placement& spread) : placement(spread), sett
   require_workable(settings, placement.workers, placement.stages, smallest);
   if (needs_ensemble(settings.parallel, placement.workers)) {
     for (auto& [first, epoch] : pace.by_epoch.changes) {
-      epoch.chunk_steps = shared_chunk_steps(settings.parallel, placement.workers, epoch.chunk_steps);
+      epoch.chunk_steps =
+          shared_chunk_steps(settings.parallel, placement.workers, epoch.chunk_steps);
     }
   }
   options = {.threads = placement.threads,
-             .batch_size = largest_part(settings.parallel, placement.workers, placement.stages, pace.largest_batch, smallest),
+             .batch_size = largest_part(settings.parallel, placement.workers, placement.stages,
+                                        pace.largest_batch, smallest),
              .seed = settings.seed,
              .augment = settings.augment};
   plan = cpu::summarise_plan(network, options);
@@ -123,7 +130,8 @@ Setup::Setup(Settings recipe, const Placement& spread) : placement(spread), sett
 
 Provenance Setup::provenance() const {
   const std::optional<Dataset>& validation = holdout.separate;
-  return trace_provenance(settings, splits.train, validation ? &*validation : nullptr, splits.classes);
+  return trace_provenance(settings, splits.train, validation ? &*validation : nullptr,
+                          splits.classes);
 }
 
 double Setup::training_bytes() const {
@@ -131,9 +139,12 @@ double Setup::training_bytes() const {
 }
 
 void Setup::require_memory_to_train() const {
-  require_memory(placement.on_host * working_bytes(*this) + checkpoint_bytes(*this),
-                 fmt::format("training this model ({} parameters, batch size {}{})", network.trainable_values(), pace.largest_batch,
-                             placement.on_host > 1 ? fmt::format(", {} workers here", placement.on_host) : ""));
+  require_memory(
+      placement.on_host * working_bytes(*this) + checkpoint_bytes(*this),
+      fmt::format(
+          "training this model ({} parameters, batch size {}{})", network.trainable_values(),
+          pace.largest_batch,
+          placement.on_host > 1 ? fmt::format(", {} workers here", placement.on_host) : ""));
 }
 
 double inference_bytes(const Network& network, const cpu::PlanSummary& plan) {
@@ -143,17 +154,18 @@ double inference_bytes(const Network& network, const cpu::PlanSummary& plan) {
 Engine::Engine(const Setup& setup, Communicator& peers, const std::filesystem::path& init)
     : setup_(setup),
       learner_(start_learner(setup, peers.rank() == 0 ? init : std::filesystem::path())),
-      optimizer_(setup.settings.optimizer, learner_->gradients().values.size(), learner_->groups()) {
+      optimizer_(setup.settings.optimizer, learner_->gradients().values.size(),
+                 learner_->groups()) {
   if (!needs_ensemble(setup.settings.parallel, peers.size())) return;
   if (is_launched()) require_same_job(setup, peers);
-  ensemble_.emplace(Worker{setup.settings.parallel, peers, *learner_, optimizer_, setup.placement.stages,
-                           setup.network.smallest_training_batch()});
+  ensemble_.emplace(Worker{setup.settings.parallel, peers, *learner_, optimizer_,
+                           setup.placement.stages, setup.network.smallest_training_batch()});
 }
 
 std::optional<ParallelReport> Engine::parallel_report(const Workers& asked) {
   if (!ensemble_) return std::nullopt;
-  ParallelReport report{name_of(setup_.settings.parallel.strategy), setup_.placement.workers, setup_.placement.stages,
-                        ensemble_->strategy().staleness()};
+  ParallelReport report{name_of(setup_.settings.parallel.strategy), setup_.placement.workers,
+                        setup_.placement.stages, ensemble_->strategy().staleness()};
   if (asked.simulate) {
     const Usage usage = ensemble_->usage_per_step();
     report.simulated = {usage.bytes, usage.messages, usage.seconds, asked.link};

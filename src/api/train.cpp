@@ -43,13 +43,20 @@ void announce_workers(const Setup& setup, const Strategy& strategy, const Positi
   const EpochPace epoch = setup.pace.by_epoch.at(start.epoch);
   const Placement& placement = setup.placement;
   const int replicas = placement.workers / placement.stages;
-  log::parallel.info(fmt::format("workers {}, samples of a batch for each {:.4g}: {}", placement.workers,
-                                 static_cast<double>(epoch.batch_size) / replicas, strategy.describe()));
+  log::parallel.info(
+      fmt::format("workers {}, samples of a batch for each {:.4g}: {}", placement.workers,
+                  static_cast<double>(epoch.batch_size) / replicas, strategy.describe()));
   const ParallelSettings& settings = setup.settings.parallel;
-  if (settings.strategy != StrategyType::kElastic && settings.strategy != StrategyType::kBlockMomentum) return;
-  log::parallel.info(fmt::format("rounds in an epoch: {:.3g}", static_cast<double>(epoch.steps()) / static_cast<double>(settings.period)));
+  if (settings.strategy != StrategyType::kElastic &&
+      settings.strategy != StrategyType::kBlockMomentum)
+    return;
+  log::parallel.info(
+      fmt::format("rounds in an epoch: {:.3g}",
+                  static_cast<double>(epoch.steps()) / static_cast<double>(settings.period)));
   if (settings.period > epoch.steps()) {
-    log::parallel.warn(fmt::format("parallel.period is {} steps, but an epoch has only {}, so the workers rarely meet", settings.period, epoch.steps()));
+    log::parallel.warn(fmt::format(
+        "parallel.period is {} steps, but an epoch has only {}, so the workers rarely meet",
+        settings.period, epoch.steps()));
   }
 }
 
@@ -63,16 +70,20 @@ void announce(const Setup& setup, const Job& job, const Position& start) {
   if (job.ensemble != nullptr) announce_workers(setup, job.ensemble->strategy(), start);
   if (std::ranges::any_of(pace.by_epoch.changes,
                           [&](const auto& from) { return from.second.samples < samples; })) {
-    log::train.info("note: an epoch's last batch is left out: one sample is too few for batch_norm");
+    log::train.info(
+        "note: an epoch's last batch is left out: one sample is too few for batch_norm");
   }
   if (start.step > 0)
-    log::train.info(fmt::format("resuming after step {}, in epoch {}", start.step, start.epoch + 1));
+    log::train.info(
+        fmt::format("resuming after step {}, in epoch {}", start.step, start.epoch + 1));
 }
 
 /// The files that the first worker keeps up while the run lasts.
 struct Records {
   Records(const RunFolder& run_folder, const Resumption& start)
-      : folder(run_folder), metrics(folder.metrics_file(), start.metrics_bytes), checkpoints(folder, metrics, start.state.position.step) {}
+      : folder(run_folder),
+        metrics(folder.metrics_file(), start.metrics_bytes),
+        checkpoints(folder, metrics, start.state.position.step) {}
 
   const RunFolder& folder;
   MetricsLog metrics;
@@ -83,12 +94,14 @@ struct Records {
 class Run {
  public:
   /// `records` is null on all workers but the first.
-  Run(const Setup& setup, const Job& job, const TrainOptions& options, Records* records, TrainingState state, Provenance provenance)
+  Run(const Setup& setup, const Job& job, const TrainOptions& options, Records* records,
+      TrainingState state, Provenance provenance)
       : setup_(setup),
         job_(job),
         records_(records),
         state_(std::move(state)),
-        checkpoints_(job, state_, {setup.model_without_weights(), std::move(provenance)}, records != nullptr ? &records->checkpoints : nullptr),
+        checkpoints_(job, state_, {setup.model_without_weights(), std::move(provenance)},
+                     records != nullptr ? &records->checkpoints : nullptr),
         callback_(options.on_progress),
         observers_{&checkpoints_} {
     if (records == nullptr) return;
@@ -177,7 +190,8 @@ TrainResult train_as_worker(const Call& call, Communicator& peers, const RunFold
   const TrainOptions& options = call.options;
   // Simulated workers are on threads of their own, where the caller's functions must not run.
   const bool on_callers_thread = peers.rank() == 0 || is_launched();
-  const bool resumes = holds_on_any(peers, folder != nullptr && !folder->checkpoint_steps().empty());
+  const bool resumes =
+      holds_on_any(peers, folder != nullptr && !folder->checkpoint_steps().empty());
   Engine engine(call.setup, peers, resumes ? std::filesystem::path() : options.init);
   const Job job = engine.job();
   Resumption start = resumes ? resume(folder, job, call.provenance) : Resumption{};
@@ -190,8 +204,10 @@ TrainResult train_as_worker(const Call& call, Communicator& peers, const RunFold
     write_atomically(folder->recipe_file(), recipe_record(call.setup.settings));
     records.emplace(*folder, start);
   }
-  Run run(call.setup, job, options, records ? &*records : nullptr, std::move(start.state), call.provenance);
-  TrainResult result = run.train([&] { return on_callers_thread ? call.interruption() : std::nullopt; });
+  Run run(call.setup, job, options, records ? &*records : nullptr, std::move(start.state),
+          call.provenance);
+  TrainResult result =
+      run.train([&] { return on_callers_thread ? call.interruption() : std::nullopt; });
   result.parallel = engine.parallel_report(options.compute.workers);
   return result;
 }
@@ -205,7 +221,9 @@ TrainResult train_recipe(const RecipeSource& source, const TrainOptions& options
   const Setup setup(recipe.settings, workplace.placement());
   setup.require_memory_to_train();
   const Call call{options, setup, setup.provenance(), interruption};
-  return workplace.run([&](Communicator& peers) { return train_as_worker(call, peers, peers.rank() == 0 ? &*folder : nullptr); });
+  return workplace.run([&](Communicator& peers) {
+    return train_as_worker(call, peers, peers.rank() == 0 ? &*folder : nullptr);
+  });
 }
 
 }  // namespace

@@ -19,17 +19,21 @@ Workplace::Workplace(const Compute& compute) : link_(compute.workers.link) {
     launched_ = &join_launched_workers(asked.timeout_seconds);
     placement_.workers = launched_->size();
     if (asked.count.value_or(placement_.workers) != placement_.workers) {
-      reject("--workers is {}, but the launcher started {}; leave it out", *asked.count, placement_.workers);
+      reject("--workers is {}, but the launcher started {}; leave it out", *asked.count,
+             placement_.workers);
     }
     const Neighbours neighbours = count_neighbours(*launched_);
     placement_.on_host = neighbours.on_host;
-    if (!compute.threads) placement_.threads = std::max(1, placement_.threads / neighbours.on_cores);
+    if (!compute.threads)
+      placement_.threads = std::max(1, placement_.threads / neighbours.on_cores);
   } else if (asked.simulate) {
-    if (compute.threads.value_or(1) != 1) reject("a simulated worker has one thread, so leave out --threads");
+    if (compute.threads.value_or(1) != 1)
+      reject("a simulated worker has one thread, so leave out --threads");
     placement_.threads = 1;
     placement_.on_host = placement_.workers;
   } else if (placement_.workers > 1) {
-    reject("{} workers need a launcher such as mpirun, unless they are simulated", placement_.workers);
+    reject("{} workers need a launcher such as mpirun, unless they are simulated",
+           placement_.workers);
   }
 }
 

@@ -37,7 +37,10 @@ void apply_level(std::string_view item) {
     known = true;
   }
   if (!known) {
-    reject("--log takes LEVEL or COMPONENT=LEVEL, not {}. The levels are debug, info, warning and error; the components are recipe, data, train and parallel", excerpt(item));
+    reject(
+        "--log takes LEVEL or COMPONENT=LEVEL, not {}. The levels are debug, info, warning and "
+        "error; the components are recipe, data, train and parallel",
+        excerpt(item));
   }
 }
 

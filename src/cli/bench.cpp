@@ -19,7 +19,8 @@ std::string bench_text(const BenchResult& result) {
        fmt::format("steps {}, batch size {}, {:.2f} s, loss {:.4g}", grouped(result.steps),
                    result.batch_size, result.seconds, result.loss)},
       {"warm-up", "steps " + grouped(result.warmup_steps)},
-      {"machine", fmt::format("{}, threads {} of {}", result.simd, result.threads_used, result.threads)}};
+      {"machine",
+       fmt::format("{}, threads {} of {}", result.simd, result.threads_used, result.threads)}};
   const std::string speed = grouped(std::llround(result.samples_per_second)) + " samples/s\n";
   if (result.parallel) {
     for (const Row& row : parallel_rows(*result.parallel)) summary.push_back(row);

@@ -46,7 +46,8 @@ void add_if_present(json& object, const char* key, const std::optional<Value>& v
 
 void add_parallel(json& object, const std::optional<ParallelReport>& report) {
   if (!report) return;
-  json& added = object["parallel"] = {{"strategy", report->strategy}, {"workers", report->workers}, {"stages", report->stages}};
+  json& added = object["parallel"] = {
+      {"strategy", report->strategy}, {"workers", report->workers}, {"stages", report->stages}};
   add_if_present(added, "staleness", report->staleness);
   add_if_present(added, "simulated_step", report->simulated);
 }

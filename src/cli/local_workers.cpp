@@ -68,13 +68,15 @@ void add_words(Words& words, const std::string& flag, const Words& values) {
 
 Words command_for(const Verb& verb, const Arguments& arguments) {
   const int count = arguments.workers.value_or(arguments.stages.value_or(1));
-  Words words{mpi_launcher(), "-n", std::to_string(count), std::filesystem::read_symlink("/proc/self/exe"), verb.name};
+  Words words{mpi_launcher(), "-n", std::to_string(count),
+              std::filesystem::read_symlink("/proc/self/exe"), verb.name};
   // A lone colon would end the command for the launcher, and a dash would start a flag.
   words.push_back((arguments.subject.find_first_of(":-") == 0 ? "./" : "") + arguments.subject);
   for (const Options& group : verb.options) {
     for (const Option& option : group) {
       if (!option.name.starts_with("--")) continue;
-      std::visit([&](auto member) { add_words(words, option.name, arguments.*member); }, option.target);
+      std::visit([&](auto member) { add_words(words, option.name, arguments.*member); },
+                 option.target);
     }
   }
   return words;
@@ -84,7 +86,8 @@ pid_t start(Words words) {
   std::vector<char*> pointers;
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
-  if (access(pointers[0], X_OK) != 0) reject("cannot run {}: {}", words[0], std::generic_category().message(errno));
+  if (access(pointers[0], X_OK) != 0)
+    reject("cannot run {}: {}", words[0], std::generic_category().message(errno));
   const pid_t child = fork();
   if (child < 0) fail("cannot start workers: {}", std::generic_category().message(errno));
   if (child > 0) return child;
@@ -110,7 +113,9 @@ int supervise(pid_t launcher) {
 }
 
 void exit_with(pid_t one, pid_t other) {
-  const auto watch = [](pid_t process) { return pollfd{static_cast<int>(syscall(SYS_pidfd_open, process, 0)), POLLIN}; };
+  const auto watch = [](pid_t process) {
+    return pollfd{static_cast<int>(syscall(SYS_pidfd_open, process, 0)), POLLIN};
+  };
   std::thread([processes = std::array{watch(one), watch(other)}]() mutable {
     while (poll(processes.data(), processes.size(), -1) < 0) continue;
     _exit(kRunFailed);
@@ -122,9 +127,11 @@ void exit_with(pid_t one, pid_t other) {
 bool starts_workers(const Arguments& arguments) {
   const Workers workers = arguments.compute().workers;
   require_valid(workers);
-  const bool starts = workers.count.value_or(workers.stages) > 1 && !workers.simulate && !is_launched();
+  const bool starts =
+      workers.count.value_or(workers.stages) > 1 && !workers.simulate && !is_launched();
   if (starts && std::getenv(kSupervisorVariable) != nullptr) {
-    reject("{} did not tell its processes how many they are, so it cannot start workers", mpi_launcher());
+    reject("{} did not tell its processes how many they are, so it cannot start workers",
+           mpi_launcher());
   }
   return starts;
 }
@@ -156,7 +163,8 @@ void attach_to_supervisor() {
 }
 
 int reported_status(int status) {
-  return status == kRunFailed && std::getenv(kSupervisorVariable) != nullptr ? kReportedFailure : status;
+  return status == kRunFailed && std::getenv(kSupervisorVariable) != nullptr ? kReportedFailure
+                                                                             : status;
 }
 
 }  // namespace paceline::cli

@@ -16,7 +16,6 @@
 namespace paceline::cli {
 namespace {
 
-
 template <class Value>
 void add_option(CLI::App& command, const Option& option, Value& value) {
   const bool positional = !option.name.starts_with("--");
@@ -110,7 +109,8 @@ int report(const std::exception& error, int status) {
   const std::optional<int> rank = worker_rank();
   // Most errors strike all workers, and the first's message then ends the job before theirs come.
   if (rank > 0) std::this_thread::sleep_for(std::chrono::seconds(1));
-  std::cerr << "error: " + (rank ? fmt::format("worker {}: ", *rank) : "") + printable_lines(error.what()) + "\n";
+  std::cerr << "error: " + (rank ? fmt::format("worker {}: ", *rank) : "") +
+                   printable_lines(error.what()) + "\n";
   abort_workers(reported_status(status));
   return reported_status(status);
 }

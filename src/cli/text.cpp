@@ -17,21 +17,27 @@ bool is_number(std::string_view text) {
 std::string staleness_text(const Staleness& staleness) {
   std::vector<std::string> counts;
   for (size_t updates = 0; updates < staleness.histogram.size(); ++updates) {
-    if (staleness.histogram[updates] > 0) counts.push_back(fmt::format("{}: {}", updates, grouped(staleness.histogram[updates])));
+    if (staleness.histogram[updates] > 0)
+      counts.push_back(fmt::format("{}: {}", updates, grouped(staleness.histogram[updates])));
   }
-  return fmt::format("gradients by updates late: {}; dropped {}", fmt::join(counts, ", "), grouped(staleness.dropped));
+  return fmt::format("gradients by updates late: {}; dropped {}", fmt::join(counts, ", "),
+                     grouped(staleness.dropped));
 }
 
 }  // namespace
 
 std::vector<Row> parallel_rows(const ParallelReport& report) {
-  std::vector<Row> rows{{"workers", fmt::format("{}{}, {}{}", report.workers, report.simulated ? " simulated" : "", report.strategy,
-                                                report.stages > 1 ? fmt::format(", {} stages", report.stages) : "")}};
+  std::vector<Row> rows{
+      {"workers", fmt::format("{}{}, {}{}", report.workers, report.simulated ? " simulated" : "",
+                              report.strategy,
+                              report.stages > 1 ? fmt::format(", {} stages", report.stages) : "")}};
   if (report.staleness) rows.push_back({"staleness", staleness_text(*report.staleness)});
   if (const std::optional<SimulatedStep>& step = report.simulated) {
-    rows.push_back({"each step", fmt::format("{} in {:.1f} messages", format_bytes(step->bytes), step->messages)});
-    rows.push_back({"estimate", fmt::format("{:.3g} ms a step, on links of {} Mbit/s and {} us", 1e3 * step->seconds,
-                                            step->link.megabits_per_second, step->link.latency_microseconds)});
+    rows.push_back({"each step", fmt::format("{} in {:.1f} messages", format_bytes(step->bytes),
+                                             step->messages)});
+    rows.push_back({"estimate", fmt::format("{:.3g} ms a step, on links of {} Mbit/s and {} us",
+                                            1e3 * step->seconds, step->link.megabits_per_second,
+                                            step->link.latency_microseconds)});
   }
   return rows;
 }

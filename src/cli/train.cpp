@@ -83,12 +83,17 @@ int train_on_local_workers(Arguments arguments, const TrainOptions& options) {
   for (int restart = 1;; ++restart) {
     if (const std::optional<int> status = run_workers(train_verb(), arguments)) return *status;
     if (restart > restarts) {
-      fail("a worker was lost, and the limit of {} restarts is reached; go on with --resume --out {}", restarts, arguments.out);
+      fail(
+          "a worker was lost, and the limit of {} restarts is reached; go on with --resume --out "
+          "{}",
+          restarts, arguments.out);
     }
-    log::parallel.warn(fmt::format("a worker was lost; restart {} of {}, from the last checkpoint", restart, restarts));
+    log::parallel.warn(fmt::format("a worker was lost; restart {} of {}, from the last checkpoint",
+                                   restart, restarts));
     if (!options.time_limit_seconds) continue;
     const std::chrono::duration<double> used = std::chrono::steady_clock::now() - start;
-    arguments.time_limit = fmt::format("{}", std::max(*options.time_limit_seconds - used.count(), 1e-3));
+    arguments.time_limit =
+        fmt::format("{}", std::max(*options.time_limit_seconds - used.count(), 1e-3));
   }
 }
 
@@ -107,13 +112,13 @@ Output supervise(Arguments arguments, const TrainOptions& options) {
 Output run(const Arguments& arguments) {
   handle_stop_signals();
   const TrainOptions options{.out = arguments.out,
-                                 .init = arguments.init,
-                                 .resume = arguments.resume,
-                                 .time_limit_seconds = time_limit_of(arguments.time_limit),
-                                 .compute = arguments.compute(),
-                                 .show_progress = !arguments.quiet,
-                                 .on_start = defer_stop_signals,
-                                 .should_stop = stop_requested};
+                             .init = arguments.init,
+                             .resume = arguments.resume,
+                             .time_limit_seconds = time_limit_of(arguments.time_limit),
+                             .compute = arguments.compute(),
+                             .show_progress = !arguments.quiet,
+                             .on_start = defer_stop_signals,
+                             .should_stop = stop_requested};
   if (arguments.restarts.value_or(0) < 0) reject("--restarts must not be negative");
   if (starts_workers(arguments)) return supervise(arguments, options);
   const TrainResult result = train(arguments.recipe(), options);
@@ -132,7 +137,8 @@ Verb train_verb() {
        &Arguments::resume},
       {"--time-limit", "TIME", "Save a checkpoint and exit with 75 after this long, such as 30min",
        &Arguments::time_limit},
- {"--restarts", "N", "With --workers: how often to go on after one is lost (default: 3)", &Arguments::restarts}};
+      {"--restarts", "N", "With --workers: how often to go on after one is lost (default: 3)",
+       &Arguments::restarts}};
   return {"train",
           "Train a recipe and save the model",
           {recipe_argument(), recipe_flags(), own, compute_flags(), worker_flags(), output_flags()},

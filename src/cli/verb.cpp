@@ -18,7 +18,8 @@ Compute Arguments::compute() const {
   if (device != "cpu" && device != "cuda") {
     throw InputError("--device must be cpu or cuda, not " + device);
   }
-  return {threads, device == "cpu" ? Device::kCpu : Device::kCuda,
+  return {threads,
+          device == "cpu" ? Device::kCpu : Device::kCuda,
           {workers, stages.value_or(1), simulate, {latency, bandwidth}, worker_timeout}};
 }
 
@@ -57,19 +58,27 @@ Options compute_flags() {
 
 Options worker_flags() {
   const Workers defaults;
-  return {
-      {"--workers", "N", "Start N workers on this machine; leave it out under mpirun or srun", &Arguments::workers},
-      {"--stages", "S", "Split the layers over S workers, as a pipeline", &Arguments::stages},
-      {"--worker-timeout", "SECONDS", fmt::format("A worker that is silent this long ends the job (default: {})", defaults.timeout_seconds), &Arguments::worker_timeout},
-      {"--simulate", "", "Run the workers in this process, and estimate their speed", &Arguments::simulate},
-      {"--latency", "MICROSECONDS", fmt::format("Of a simulated link (default: {})", defaults.link.latency_microseconds), &Arguments::latency},
-      {"--bandwidth", "MBIT/S", fmt::format("Of a simulated link (default: {})", defaults.link.megabits_per_second), &Arguments::bandwidth}};
+  return {{"--workers", "N", "Start N workers on this machine; leave it out under mpirun or srun",
+           &Arguments::workers},
+          {"--stages", "S", "Split the layers over S workers, as a pipeline", &Arguments::stages},
+          {"--worker-timeout", "SECONDS",
+           fmt::format("A worker that is silent this long ends the job (default: {})",
+                       defaults.timeout_seconds),
+           &Arguments::worker_timeout},
+          {"--simulate", "", "Run the workers in this process, and estimate their speed",
+           &Arguments::simulate},
+          {"--latency", "MICROSECONDS",
+           fmt::format("Of a simulated link (default: {})", defaults.link.latency_microseconds),
+           &Arguments::latency},
+          {"--bandwidth", "MBIT/S",
+           fmt::format("Of a simulated link (default: {})", defaults.link.megabits_per_second),
+           &Arguments::bandwidth}};
 }
 
 Options output_flags() {
   return {{"--json", "", "Print the result as one JSON object", &Arguments::json},
           {"--quiet", "", "Print no progress or notes", &Arguments::quiet},
- {"--log", "LEVELS", "Such as parallel=debug, or warning,data=info", &Arguments::log}};
+          {"--log", "LEVELS", "Such as parallel=debug, or warning,data=info", &Arguments::log}};
 }
 
 }  // namespace paceline::cli

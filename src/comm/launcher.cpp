@@ -31,14 +31,16 @@ std::optional<int> launched_count() {
   for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     const char* text = std::getenv(variable);
     int count = 0;
-    if (text != nullptr && std::from_chars(text, text + std::strlen(text), count).ec == std::errc()) return count;
+    if (text != nullptr && std::from_chars(text, text + std::strlen(text), count).ec == std::errc())
+      return count;
   }
   return std::nullopt;
 }
 
 JoinWorld* load_module() {
   mpi_launcher();  // Refuses a build without MPI.
-  const auto module = std::filesystem::read_symlink("/proc/self/exe").replace_filename("libpaceline_mpi.so");
+  const auto module =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("libpaceline_mpi.so");
   // Open MPI's own plug-ins look for its symbols in the global scope.
   void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* entry = library != nullptr ? dlsym(library, kJoinWorldSymbol) : nullptr;
@@ -59,7 +61,8 @@ bool is_launched() {
 
 std::string mpi_launcher() {
   std::string program = PACELINE_MPIEXEC;
-  if (program.empty()) reject("this build has no MPI, so its workers can only be simulated, with --simulate");
+  if (program.empty())
+    reject("this build has no MPI, so its workers can only be simulated, with --simulate");
   return program;
 }
 
@@ -81,20 +84,24 @@ Communicator& join_launched_workers(double timeout_seconds) {
   Communicator& everyone = joined->everyone();
   log::set_worker(everyone.rank());
   if (const int count = launched_count().value_or(everyone.size()); count != everyone.size()) {
-    reject("the launcher started {} processes, but MPI joined {}. Use the launcher of the MPI that Paceline was built with, {}, or srun --mpi=pmix",
-           count, everyone.size(), mpi_launcher());
+    reject(
+        "the launcher started {} processes, but MPI joined {}. Use the launcher of the MPI that "
+        "Paceline was built with, {}, or srun --mpi=pmix",
+        count, everyone.size(), mpi_launcher());
   }
   return everyone;
 }
 
 void undo_default_pinning() {
   if (!is_set("OMPI_MCA_orte_bound_at_launch")) return;
-  for (const char* choice : {"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
-                             "OMPI_MCA_hwloc_base_cpu_list", "OMPI_MCA_orte_rankfile"}) {
+  for (const char* choice :
+       {"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
+        "OMPI_MCA_hwloc_base_cpu_list", "OMPI_MCA_orte_rankfile"}) {
     if (is_set(choice)) return;
   }
   cpu_set_t launchers;
-  if (sched_getaffinity(getppid(), sizeof launchers, &launchers) == 0) sched_setaffinity(0, sizeof launchers, &launchers);
+  if (sched_getaffinity(getppid(), sizeof launchers, &launchers) == 0)
+    sched_setaffinity(0, sizeof launchers, &launchers);
 }
 
 Neighbours count_neighbours(Communicator& workers) {

@@ -12,7 +12,9 @@ struct Transfer {
   double messages = 0;
   double bytes = 0;
 
-  double wire_seconds(const Link& link) const { return bytes * 8 / (link.megabits_per_second * 1e6); }
+  double wire_seconds(const Link& link) const {
+    return bytes * 8 / (link.megabits_per_second * 1e6);
+  }
   double seconds(const Link& link) const {
     return messages * link.latency_microseconds * 1e-6 + wire_seconds(link);
   }

@@ -116,7 +116,8 @@ class SimulatedCommunicator final : public Communicator {
 
   void finish_sums() override {
     const StoppedClock clock;
-    for (const auto& [values, start] : std::exchange(started_, {})) clock.wait_until(sum_from(start, values));
+    for (const auto& [values, start] : std::exchange(started_, {}))
+      clock.wait_until(sum_from(start, values));
   }
 
   void broadcast(std::span<std::byte> bytes, int root) override {
@@ -135,7 +136,8 @@ class SimulatedCommunicator final : public Communicator {
 
   void exchange(std::span<const std::byte> outgoing, std::span<std::byte> incoming) override {
     const size_t block = incoming.size() / size();
-    pass_blocks(outgoing.data(), block, incoming, exchange_transfer(static_cast<double>(block), size()));
+    pass_blocks(outgoing.data(), block, incoming,
+                exchange_transfer(static_cast<double>(block), size()));
   }
 
   std::unique_ptr<Communicator> split(int group) override {
@@ -143,7 +145,8 @@ class SimulatedCommunicator final : public Communicator {
     std::shared_ptr<Group> own;
     meet({.output = &own}, {}, [&](Offers offers) {
       std::map<int, std::vector<int>> members;
-      for (int rank = 0; rank < size(); ++rank) members[groups[rank]].push_back(group_->hosts[rank]);
+      for (int rank = 0; rank < size(); ++rank)
+        members[groups[rank]].push_back(group_->hosts[rank]);
       std::map<int, std::shared_ptr<Group>> made;
       for (const auto& [name, hosts] : members) made[name] = std::make_shared<Group>(hosts);
       for (int rank = 0; rank < size(); ++rank) {
@@ -177,7 +180,8 @@ class SimulatedCommunicator final : public Communicator {
     Letter letter = std::move(box.front());
     box.pop_front();
     if (senders.front() != rank_) {
-      const double wire = Transfer{1, static_cast<double>(letter.content->size())}.wire_seconds(cluster_.link);
+      const double wire =
+          Transfer{1, static_cast<double>(letter.content->size())}.wire_seconds(cluster_.link);
       letter.arrival = host().incoming_free = std::max(letter.arrival, host().incoming_free + wire);
     }
     clock.wait_until(letter.arrival);
@@ -194,7 +198,8 @@ class SimulatedCommunicator final : public Communicator {
 
  private:
   static void copy(void* to, size_t to_offset, const void* from, size_t from_offset, size_t bytes) {
-    std::copy_n(static_cast<const std::byte*>(from) + from_offset, bytes, static_cast<std::byte*>(to) + to_offset);
+    std::copy_n(static_cast<const std::byte*>(from) + from_offset, bytes,
+                static_cast<std::byte*>(to) + to_offset);
   }
 
   Host& host() { return cluster_.hosts[group_->hosts[rank_]]; }
@@ -216,7 +221,8 @@ class SimulatedCommunicator final : public Communicator {
     const int64_t earlier = group.finished;
     if (++group.arrived == group.offers.size()) {
       operation(Offers(group.offers));
-      group.finish_time = std::ranges::max(group.offers, {}, &Offer::start).start + transfer.seconds(cluster_.link);
+      group.finish_time =
+          std::ranges::max(group.offers, {}, &Offer::start).start + transfer.seconds(cluster_.link);
       group.arrived = 0;
       ++group.finished;
       cluster_.changed.notify_all();
@@ -235,19 +241,23 @@ class SimulatedCommunicator final : public Communicator {
 
   template <class Value>
   double sum_from(double start, std::span<Value> values) {
-    const Transfer transfer = sum_transfer(static_cast<double>(values.size_bytes()), size(), cluster_.link);
+    const Transfer transfer =
+        sum_transfer(static_cast<double>(values.size_bytes()), size(), cluster_.link);
     return meet({values.data(), values.data(), start}, transfer, [&](Offers offers) {
       const FlushedDenormals flushed;
       auto* total = static_cast<Value*>(offers.front().output);
       for (const Offer& offer : offers.subspan(1)) {
-        std::transform(total, total + values.size(), static_cast<const Value*>(offer.input), total, std::plus());
+        std::transform(total, total + values.size(), static_cast<const Value*>(offer.input), total,
+                       std::plus());
       }
-      for (const Offer& offer : offers.subspan(1)) copy(offer.output, 0, total, 0, values.size_bytes());
+      for (const Offer& offer : offers.subspan(1))
+        copy(offer.output, 0, total, 0, values.size_bytes());
     });
   }
 
   /// Each worker's `incoming` gets a block from each, which lies at `stride` times its own rank.
-  void pass_blocks(const std::byte* outgoing, size_t stride, std::span<std::byte> incoming, const Transfer& transfer) {
+  void pass_blocks(const std::byte* outgoing, size_t stride, std::span<std::byte> incoming,
+                   const Transfer& transfer) {
     const StoppedClock clock;
     const size_t block = incoming.size() / size();
     clock.wait_until(meet({outgoing, incoming.data(), clock.now()}, transfer, [&](Offers offers) {

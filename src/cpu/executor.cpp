@@ -123,7 +123,8 @@ std::vector<OpProfile> Executor::profile(std::span<const Step> steps) {
 }
 
 std::span<float> Executor::array(const Place& place, int64_t samples) const {
-  return {contexts_.front().batch_arrays + place.offset, static_cast<size_t>(samples * place.sample_size)};
+  return {contexts_.front().batch_arrays + place.offset,
+          static_cast<size_t>(samples * place.sample_size)};
 }
 
 Tally Executor::gradient(const Batch& batch, Reducer* reducer) {
@@ -142,7 +143,9 @@ Tally Executor::run_half(Half half, const Batch& batch, Reducer* reducer) {
     for (size_t index = 0; index < plan_.phases().size(); ++index) {
       const Phase& phase = plan_.phases()[index];
       const Task& first = phase.tasks.front();
-      if (!nodes_.contains(first.node) || (first.pass <= Pass::kForward) != (half == Half::kForward)) continue;
+      if (!nodes_.contains(first.node) ||
+          (first.pass <= Pass::kForward) != (half == Half::kForward))
+        continue;
       run_phase(context, index);
       publish_gradients(context, phase);
     }
@@ -204,7 +207,8 @@ void Executor::train_step(Context& context, const Step& step) {
 
 void Executor::prepare(Context& context) {
   std::fill_n(context.own_gradients, plan_.own_gradients_size(), 0);
-  for (auto node = static_cast<int>(nodes_.begin); node < nodes_.end; ++node) plan_.op(node).derive(context);
+  for (auto node = static_cast<int>(nodes_.begin); node < nodes_.end; ++node)
+    plan_.op(node).derive(context);
   lap(context, kPrepare);
   if (plan_.derived_size() > 0) barrier(context);
 }

@@ -19,7 +19,8 @@ class CpuStage final : public Stage {
 
   std::span<float> gradients(End end, int64_t samples) override {
     const Port* port = port_at(end);
-    return port != nullptr && port->needs_gradient ? executor_.array(port->gradient, samples) : std::span<float>();
+    return port != nullptr && port->needs_gradient ? executor_.array(port->gradient, samples)
+                                                   : std::span<float>();
   }
 
   Tally forward(const Batch& batch, Reducer* reducer) override {
@@ -65,9 +66,11 @@ std::vector<Piece> pieces_of(const Model& model) {
   return pieces;
 }
 
-std::unique_ptr<Stage> make_stage(const Model& model, Range pieces, float* weights, float* gradients) {
+std::unique_ptr<Stage> make_stage(const Model& model, Range pieces, float* weights,
+                                  float* gradients) {
   const std::vector<Range> runs = uncuttable_runs(build_graph(model.network, Mode::kTraining));
-  return std::make_unique<CpuStage>(model, Range{runs[pieces.begin].begin, runs[pieces.end - 1].end}, weights, gradients);
+  return std::make_unique<CpuStage>(
+      model, Range{runs[pieces.begin].begin, runs[pieces.end - 1].end}, weights, gradients);
 }
 
 }  // namespace paceline::cpu

@@ -86,14 +86,15 @@ fs::path locate(const NamedSet& set, const fs::path& packages) {
     fs::path folder = root / set.name;
     if (root.empty() || !is_folder(folder)) continue;
     if (holds_data(folder)) return folder;
-    log::data.warn(fmt::format("{} holds no unpacked IDX or CIFAR-10 binary files, so it is passed over",
-                          folder.string()));
+    log::data.warn(
+        fmt::format("{} holds no unpacked IDX or CIFAR-10 binary files, so it is passed over",
+                    folder.string()));
   }
   fs::path folder = user_cache() / set.name;
   if (const fs::path root = environment("PACELINE_DATA");
       !root.empty() && !is_folder(root / set.name)) {
     log::data.info(fmt::format("note: PACELINE_DATA has no folder {}, so {} is used",
-                          (root / set.name).string(), folder.string()));
+                               (root / set.name).string(), folder.string()));
   }
   download_missing(with_chosen_mirror(set), folder);
   return folder;

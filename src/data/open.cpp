@@ -29,8 +29,8 @@ fs::path path_of(const std::string& source) {
   }
   fs::path folder = locate(*set);
   if (is_folder(source) && !fs::equivalent(source, folder, ignored)) {
-    log::data.warn(fmt::format("{0} means the data set in {1}; write ./{0} for the folder here", source,
-                          folder.string()));
+    log::data.warn(fmt::format("{0} means the data set in {1}; write ./{0} for the folder here",
+                               source, folder.string()));
   }
   return folder;
 }
@@ -101,8 +101,9 @@ Splits open_splits(const std::string& source) {
   const Dataset& tested = splits.test.emplace(with_classes(test.get(), splits.classes));
   require_alike(tested, splits.train);
   if (tested.size > splits.train.size) {
-    log::data.warn(fmt::format("{} has {} test samples but only {} to train on; are the splits swapped?",
-                          path.string(), tested.size, splits.train.size));
+    log::data.warn(
+        fmt::format("{} has {} test samples but only {} to train on; are the splits swapped?",
+                    path.string(), tested.size, splits.train.size));
   }
   return splits;
 }

@@ -5,11 +5,12 @@
 
 namespace paceline {
 
-std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<bool>& by_columns, Range stage) {
+std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<bool>& by_columns,
+                               Range stage) {
   std::vector<Phase> phases;
   const auto add = [&](Split split, int node, Pass pass) {
     if (phases.empty() || split != Split::kSamples || phases.back().split != Split::kSamples ||
- stage.contains(node) != stage.contains(phases.back().tasks.back().node)) {
+        stage.contains(node) != stage.contains(phases.back().tasks.back().node)) {
       phases.push_back({split, {}});
     }
     phases.back().tasks.push_back({node, pass});

@@ -43,7 +43,8 @@ struct Phase {
 /// The forward pass and, in training, the backward pass that follows from it. `by_columns` says
 /// for each node whether the back end splits it by columns. No phase has nodes both of `stage` and
 /// outside it.
-std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<bool>& by_columns, Range stage = {});
+std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<bool>& by_columns,
+                               Range stage = {});
 
 /// Cuts the nodes wherever a single value passes. The input and the loss stay with a neighbour.
 std::vector<Range> uncuttable_runs(const Graph& graph);

@@ -197,12 +197,13 @@ bool scales_alike(const Preprocessing& one, const Preprocessing& other) {
 void warn_of_other_data(const fs::path& path, const StoredModel& found, const StoredModel& wanted) {
   if (found.classes != wanted.classes) {
     log::train.warn(fmt::format("{} was trained on other classes: {}", path.string(),
-                          excerpt(joined(found.classes))));
+                                excerpt(joined(found.classes))));
   }
   if (!scales_alike(found.preprocessing, wanted.preprocessing)) {
-    log::train.warn(path.string() +
-              " was trained on inputs of another size or scale, so its weights may do worse here "
-              "at first");
+    log::train.warn(
+        path.string() +
+        " was trained on inputs of another size or scale, so its weights may do worse here "
+        "at first");
   }
 }
 

@@ -12,19 +12,25 @@ int state_slots(const OptimizerSettings& settings) {
 
 double sum_of_squares(const Update& update, std::span<const float> gradients, Range range) {
   double squares = 0;
-  for_each_group(update, range.begin, range.end, [&](const Group& group, size_t begin, size_t count) {
-    if (group.frozen()) return;
-    for (const double value : gradients.subspan(begin, count)) squares += value * value;
-  });
+  for_each_group(update, range.begin, range.end,
+                 [&](const Group& group, size_t begin, size_t count) {
+                   if (group.frozen()) return;
+                   for (const double value : gradients.subspan(begin, count))
+                     squares += value * value;
+                 });
   return squares;
 }
 
-void apply_update(const Update& update, std::span<float> weights, std::span<const float> gradients) {
+void apply_update(const Update& update, std::span<float> weights,
+                  std::span<const float> gradients) {
   const Range all{0, std::ssize(gradients)};
-  apply_update(update.clip_norm > 0 ? clipped(update, sum_of_squares(update, gradients, all)) : update, weights, gradients, all);
+  apply_update(
+      update.clip_norm > 0 ? clipped(update, sum_of_squares(update, gradients, all)) : update,
+      weights, gradients, all);
 }
 
-void apply_update(const Update& update, std::span<float> weights, std::span<const float> gradients, Range range) {
+void apply_update(const Update& update, std::span<float> weights, std::span<const float> gradients,
+                  Range range) {
   const FlushedDenormals flushed;
   update_range(update, weights.data(), gradients.data() + range.begin, range.begin, range.size());
 }

@@ -35,7 +35,8 @@ double sum_of_squares(const Update& update, std::span<const float> gradients, Ra
 void apply_update(const Update& update, std::span<float> weights, std::span<const float> gradients);
 
 /// Moves those in `range`, and leaves clipping by length to the caller.
-void apply_update(const Update& update, std::span<float> weights, std::span<const float> gradients, Range range);
+void apply_update(const Update& update, std::span<float> weights, std::span<const float> gradients,
+                  Range range);
 
 /// Owns the state of an update rule, as flat arrays in the layout of a learner's weights.
 class Optimizer {

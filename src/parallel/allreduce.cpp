@@ -49,7 +49,8 @@ class AllReduce final : public Strategy {
       : worker_(worker),
         gradients_(worker.learner.gradients().values),
         late_(worker.settings.staleness > 0 ? gradients_.size() : 0) {
-    if (worker.settings.one_bit && worker.peers.size() > 1) one_bit_.emplace(worker.peers, worker.learner);
+    if (worker.settings.one_bit && worker.peers.size() > 1)
+      one_bit_.emplace(worker.peers, worker.learner);
   }
 
   std::string describe() const override {
@@ -78,7 +79,8 @@ class AllReduce final : public Strategy {
  private:
   bool is_warm(const StepFacts& facts) const {
     const Interval& start = worker_.settings.warm_start;
-    return static_cast<double>(start.unit == Interval::Unit::kEpochs ? facts.epoch : facts.step) >= start.count;
+    return static_cast<double>(start.unit == Interval::Unit::kEpochs ? facts.epoch : facts.step) >=
+           start.count;
   }
 
   Tally local_gradient(const Batch& own) {

@@ -1,5 +1,5 @@
-// Block momentum (Chen and Huo, 2016), as CNTK has it: workers train alone for a block of steps, and
-// their mean move then drives a momentum of its own.
+// Block momentum (Chen and Huo, 2016), as CNTK has it: workers train alone for a block of steps,
+// and their mean move then drives a momentum of its own.
 
 #include <fmt/core.h>
 
@@ -25,7 +25,8 @@ class BlockMomentum final : public Strategy {
         velocity_(start_.size()) {}
 
   std::string describe() const override {
-    return fmt::format("block_momentum, a round every {} steps, momentum {:.3g}", worker_.settings.period, momentum_);
+    return fmt::format("block_momentum, a round every {} steps, momentum {:.3g}",
+                       worker_.settings.period, momentum_);
   }
 
   void train(std::span<const Step> steps, std::span<Tally> tallies) override {
@@ -34,7 +35,8 @@ class BlockMomentum final : public Strategy {
       tallies[index] += own;
       block_samples_[kOwn] += own.samples;
       block_samples_[kAll] += steps[index].batch.global_size;
-      if ((steps[index].facts.step + 1) % worker_.settings.period == 0) end_block(steps[index].update);
+      if ((steps[index].facts.step + 1) % worker_.settings.period == 0)
+        end_block(steps[index].update);
     }
   }
 
@@ -58,8 +60,9 @@ class BlockMomentum final : public Strategy {
     const ParallelSettings& settings = worker_.settings;
     const std::span<float> weights = worker_.trainable();
     // Each worker counts by its samples, so one that had none does not hold the others back.
-    const auto share = static_cast<float>(settings.block_rate * static_cast<double>(block_samples_[kOwn]) /
-                                          static_cast<double>(block_samples_[kAll]));
+    const auto share =
+        static_cast<float>(settings.block_rate * static_cast<double>(block_samples_[kOwn]) /
+                           static_cast<double>(block_samples_[kAll]));
     for (size_t i = 0; i < weights.size(); ++i) weights[i] = share * (start_[i] - weights[i]);
     worker_.peers.sum(weights);
     const float reach = settings.block_nesterov ? 1 + momentum_ : 1;
@@ -67,7 +70,8 @@ class BlockMomentum final : public Strategy {
       velocity_[i] = momentum_ * velocity_[i] + weights[i];
       weights[i] = start_[i] -= reach * velocity_[i];
     }
-    if (settings.reset_momentum && update.type == OptimizerType::kSgd) std::ranges::fill(worker_.optimizer.state(0), 0);
+    if (settings.reset_momentum && update.type == OptimizerType::kSgd)
+      std::ranges::fill(worker_.optimizer.state(0), 0);
     block_samples_ = {};
   }
 

@@ -1,5 +1,6 @@
-// Elastic averaging (Zhang, Choromanska and LeCun, 2015), as distlearn's AllReduceEA has it: workers
-// train alone, and now and then each is pulled towards a centre, which moves by the sum of the pulls.
+// Elastic averaging (Zhang, Choromanska and LeCun, 2015), as distlearn's AllReduceEA has it:
+// workers train alone, and now and then each is pulled towards a centre, which moves by the sum of
+// the pulls.
 
 #include "base/error.h"
 #include "parallel/strategy.h"
@@ -14,19 +15,23 @@ class Elastic final : public Strategy {
  public:
   explicit Elastic(const Worker& worker)
       : worker_(worker),
-        alpha_(static_cast<float>(worker.settings.alpha.value_or(kDefaultCentreRate / worker.peers.size()))),
+        alpha_(static_cast<float>(
+            worker.settings.alpha.value_or(kDefaultCentreRate / worker.peers.size()))),
         centre_(worker.trainable().begin(), worker.trainable().end()),
         pulls_(centre_.size()) {
     // That distance is multiplied by 1 - (workers + 1) * alpha.
     const double limit = 2.0 / (worker.peers.size() + 1);
     if (alpha_ >= limit) {
-      reject("parallel.alpha is {}, but with {} workers the centre swings ever wider unless it is below {:.3g}",
-             alpha_, worker.peers.size(), limit);
+      reject(
+          "parallel.alpha is {}, but with {} workers the centre swings ever wider unless it is "
+          "below {:.3g}",
+          alpha_, worker.peers.size(), limit);
     }
   }
 
   std::string describe() const override {
-    return fmt::format("elastic, a round every {} steps, alpha {:.3g}", worker_.settings.period, alpha_);
+    return fmt::format("elastic, a round every {} steps, alpha {:.3g}", worker_.settings.period,
+                       alpha_);
   }
 
   void train(std::span<const Step> steps, std::span<Tally> tallies) override {

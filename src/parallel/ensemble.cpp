@@ -20,12 +20,14 @@ constexpr int kStateTag = 100;
 std::unique_ptr<Strategy> make_strategy(const Worker& worker) {
   if (worker.stages > 1) return make_pipeline(worker);
   // In the order of StrategyType.
-  constexpr std::array kMakers{make_allreduce, make_parameter_server, make_elastic, make_block_momentum};
+  constexpr std::array kMakers{make_allreduce, make_parameter_server, make_elastic,
+                               make_block_momentum};
   return kMakers[static_cast<int>(worker.settings.strategy)](worker);
 }
 
 std::string prefix_of(const StateArray& array, int rank) {
-  return array.scope == StateArray::Scope::kOwn ? fmt::format("{}.{}.", rank, array.name) : array.name + ".";
+  return array.scope == StateArray::Scope::kOwn ? fmt::format("{}.{}.", rank, array.name)
+                                                : array.name + ".";
 }
 
 }  // namespace
@@ -37,8 +39,9 @@ void require_whole_pipelines(int workers, int stages) {
     if (workers % divisor == 0) divisors.push_back(divisor);
   }
   const int fewer = workers / stages * stages;
-  reject("{} workers do not make whole pipelines of {} stages. Use {}{} workers, or --stages {}", workers, stages,
-         fewer > 0 ? fmt::format("{} or ", fewer) : "", fewer + stages, fmt::join(divisors, " or "));
+  reject("{} workers do not make whole pipelines of {} stages. Use {}{} workers, or --stages {}",
+         workers, stages, fewer > 0 ? fmt::format("{} or ", fewer) : "", fewer + stages,
+         fmt::join(divisors, " or "));
 }
 
 void require_workable(const Settings& settings, int workers, int stages, int smallest_batch) {
@@ -50,8 +53,8 @@ void require_workable(const Settings& settings, int workers, int stages, int sma
   }
   for (const auto& [epoch, batch_size] : settings.train.batch_size.changes) {
     if (is_allreduce || batch_size >= workers * smallest_batch) continue;
-    reject("train.batch_size is {} over all workers, but {} needs at least {} for each of the {}", batch_size,
-           name_of(parallel.strategy), smallest_batch, workers);
+    reject("train.batch_size is {} over all workers, but {} needs at least {} for each of the {}",
+           batch_size, name_of(parallel.strategy), smallest_batch, workers);
   }
 }
 
@@ -59,7 +62,9 @@ int64_t shared_chunk_steps(const ParallelSettings& settings, int workers, int64_
   // Workers wait for each other after each call, which these strategies are there to avoid.
   constexpr int64_t kLeastOverlappingSteps = 16;
   constexpr int64_t kMostSteps = 4096;
-  const bool overlaps = settings.staleness > 0 || (settings.strategy == StrategyType::kParameterServer && settings.sync != Sync::kHard);
+  const bool overlaps =
+      settings.staleness > 0 ||
+      (settings.strategy == StrategyType::kParameterServer && settings.sync != Sync::kHard);
   return std::clamp<int64_t>(alone * workers, overlaps ? kLeastOverlappingSteps : 1, kMostSteps);
 }
 
@@ -67,7 +72,8 @@ bool needs_ensemble(const ParallelSettings& settings, int workers) {
   return workers > 1 || settings.strategy != StrategyType::kAllReduce || settings.staleness > 0;
 }
 
-Ensemble::Ensemble(const Worker& worker) : worker_(worker), peers_(worker.peers), own_(worker.learner) {
+Ensemble::Ensemble(const Worker& worker)
+    : worker_(worker), peers_(worker.peers), own_(worker.learner) {
   const std::span<float> weights = own_.weights().values;
   if (static_cast<int64_t>(weights.size_bytes()) > kMaxMessageBytes) {
     reject("several workers can train at most {} parameters", kMaxMessageBytes / sizeof(float));
@@ -83,7 +89,9 @@ std::vector<Tally> Ensemble::train(std::span<const Step> steps) {
   for (const Step& step : steps) std::ranges::fill(step.batch.guesses, 0);
   std::vector<Tally> tallies(steps.size());
   strategy_->train(steps, tallies);
-  log::parallel.debug(fmt::format("{} samples in the {} steps from step {}", total_of(tallies).samples, steps.size(), steps.front().facts.step + 1));
+  log::parallel.debug(fmt::format("{} samples in the {} steps from step {}",
+                                  total_of(tallies).samples, steps.size(),
+                                  steps.front().facts.step + 1));
   share_results(steps, tallies);
   const Usage after = peers_.usage();
   usage_.seconds += after.seconds - before.seconds;
@@ -102,7 +110,8 @@ void Ensemble::share_results(std::span<const Step> steps, std::span<Tally> talli
   for (size_t index = 0; index < all.size(); ++index) tallies[index % tallies.size()] += all[index];
 
   std::vector<float> guesses;
-  for (const Step& step : steps) guesses.insert(guesses.end(), step.batch.guesses.begin(), step.batch.guesses.end());
+  for (const Step& step : steps)
+    guesses.insert(guesses.end(), step.batch.guesses.begin(), step.batch.guesses.end());
   if (guesses.empty()) return;
   peers_.sum(guesses);
   auto next = guesses.begin();
@@ -116,7 +125,9 @@ void Ensemble::infer(const Dataset& data, std::span<const uint32_t> rows, std::s
   const size_t classes = logits.size() / rows.size();
   const Range share = share_of(std::ssize(rows), peers_.rank(), peers_.size());
   std::ranges::fill(logits, 0);
-  if (share.size() > 0) own_.infer(data, rows.subspan(share.begin, share.size()), logits.subspan(share.begin * classes, share.size() * classes));
+  if (share.size() > 0)
+    own_.infer(data, rows.subspan(share.begin, share.size()),
+               logits.subspan(share.begin * classes, share.size() * classes));
   peers_.sum(logits);
 }
 
@@ -136,18 +147,25 @@ void Ensemble::settle() {
 void Ensemble::require_agreement() {
   const std::span<const float> weights = own_.weights().values;
   // The bits of a NaN may differ, and divergence has a better message.
-  const bool finite = std::ranges::all_of(weights, [](float value) { return std::isfinite(value); });
-  const std::vector<uint32_t> sums = gather_values(peers_, finite ? Checksum().add(weights).value() : 0);
+  const bool finite =
+      std::ranges::all_of(weights, [](float value) { return std::isfinite(value); });
+  const std::vector<uint32_t> sums =
+      gather_values(peers_, finite ? Checksum().add(weights).value() : 0);
   const auto other = std::ranges::find_if(sums, [&](uint32_t sum) { return sum != sums.front(); });
   if (other != sums.end()) {
-    fail("the weights of worker {} differ from those of worker 0, though both made the same updates; is its memory faulty?", other - sums.begin());
+    fail(
+        "the weights of worker {} differ from those of worker 0, though both made the same "
+        "updates; is its memory faulty?",
+        other - sums.begin());
   }
 }
 
 std::vector<StateArray> Ensemble::state_arrays() {
   std::vector<StateArray> arrays = strategy_->state();
   arrays.push_back({"weights", drifted_, StateArray::Scope::kOwn});
-  std::erase_if(arrays, [](const StateArray& array) { return array.scope == StateArray::Scope::kOwn && array.values.empty(); });
+  std::erase_if(arrays, [](const StateArray& array) {
+    return array.scope == StateArray::Scope::kOwn && array.values.empty();
+  });
   return arrays;
 }
 
@@ -164,7 +182,8 @@ EnsembleState Ensemble::save() {
     }
     add_prefixed(saved.tensors, prefix_of(array, 0), unpack(array.values));
     for (int rank = 1; is_own && rank < peers_.size(); ++rank) {
-      add_prefixed(saved.tensors, prefix_of(array, rank), unpack(values_of(peers_.receive({&rank, 1}, kStateTag))));
+      add_prefixed(saved.tensors, prefix_of(array, rank),
+                   unpack(values_of(peers_.receive({&rank, 1}, kStateTag))));
     }
   }
   return saved;
@@ -172,25 +191,32 @@ EnsembleState Ensemble::save() {
 
 void Ensemble::restore(EnsembleState state) {
   const bool is_first = peers_.rank() == 0;
-  if (is_first && state.workers != peers_.size() && worker_.settings.strategy != StrategyType::kAllReduce) {
-    reject("it is of {} workers, not {}, and {} resumes only with as many", state.workers, peers_.size(), name_of(worker_.settings.strategy));
+  if (is_first && state.workers != peers_.size() &&
+      worker_.settings.strategy != StrategyType::kAllReduce) {
+    reject("it is of {} workers, not {}, and {} resumes only with as many", state.workers,
+           peers_.size(), name_of(worker_.settings.strategy));
   }
   const bool same_workers = holds_on_any(peers_, is_first && state.workers == peers_.size());
   const std::span<int64_t> counters = strategy_->counters();
   state.counters.resize(counters.size() * peers_.size());
   peers_.broadcast(std::as_writable_bytes(std::span(state.counters)), 0);
-  std::ranges::copy(std::span(state.counters).subspan(counters.size() * peers_.rank(), counters.size()), counters.begin());
+  std::ranges::copy(
+      std::span(state.counters).subspan(counters.size() * peers_.rank(), counters.size()),
+      counters.begin());
   for (const StateArray& array : state_arrays()) restore_array(array, state.tensors, same_workers);
 }
 
 /// With another count of workers, their own arrays, which under allreduce are residuals, stay zero.
 void Ensemble::restore_array(const StateArray& array, Tensors& saved, bool same_workers) {
   const bool is_first = peers_.rank() == 0;
-  const auto take = [&](int rank) { pack(take_prefixed(saved, prefix_of(array, rank)), array.values); };
+  const auto take = [&](int rank) {
+    pack(take_prefixed(saved, prefix_of(array, rank)), array.values);
+  };
   if (array.scope == StateArray::Scope::kShared) {
     if (is_first) take(0);
     // A server's arrays are on the first worker alone.
-    if (!holds_on_any(peers_, array.values.empty())) peers_.broadcast(std::as_writable_bytes(array.values), 0);
+    if (!holds_on_any(peers_, array.values.empty()))
+      peers_.broadcast(std::as_writable_bytes(array.values), 0);
   } else if (same_workers && is_first) {
     for (int rank = peers_.size() - 1; rank >= 0; --rank) {
       take(rank);

@@ -57,11 +57,15 @@ class Ensemble final : public Learner {
   // These are this worker's own learner's.
   const std::vector<TensorSlot>& slots() const override { return own_.slots(); }
   FlatSpan gradients() override { return own_.gradients(); }
-  Tally gradient(const Batch& batch, Reducer* reducer) override { return own_.gradient(batch, reducer); }
-  void pack_slot(size_t slot, std::span<const float> canonical, std::span<float> own) const override {
+  Tally gradient(const Batch& batch, Reducer* reducer) override {
+    return own_.gradient(batch, reducer);
+  }
+  void pack_slot(size_t slot, std::span<const float> canonical,
+                 std::span<float> own) const override {
     own_.pack_slot(slot, canonical, own);
   }
-  void unpack_slot(size_t slot, std::span<const float> own, std::span<float> canonical) const override {
+  void unpack_slot(size_t slot, std::span<const float> own,
+                   std::span<float> canonical) const override {
     own_.unpack_slot(slot, own, canonical);
   }
 

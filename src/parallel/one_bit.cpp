@@ -17,10 +17,12 @@ size_t words_of(size_t values) {
 /// Unpacks an array whose values are their own indices, which leaves out the learner's padding.
 std::vector<std::vector<uint32_t>> find_columns(Learner& learner) {
   std::vector<float> indices(learner.gradients().values.size());
-  for (uint32_t index = 0; index < indices.size(); ++index) indices[index] = std::bit_cast<float>(index);
+  for (uint32_t index = 0; index < indices.size(); ++index)
+    indices[index] = std::bit_cast<float>(index);
   std::vector<std::vector<uint32_t>> columns;
   for (const auto& [name, tensor] : learner.unpack(indices)) {
-    const size_t length = tensor.values.size() / (tensor.shape.size() > 1 ? tensor.shape.front() : 1);
+    const size_t length =
+        tensor.values.size() / (tensor.shape.size() > 1 ? tensor.shape.front() : 1);
     for (size_t index = 0; index < tensor.values.size(); ++index) {
       if (index % length == 0) columns.emplace_back();
       columns.back().push_back(std::bit_cast<uint32_t>(tensor.values[index]));
@@ -38,7 +40,9 @@ std::array<float, 2> side_means(std::span<const float> values) {
     sums[1] += value >= 0 ? value : 0;
     positives += value >= 0 ? 1 : 0;
   }
-  const auto mean = [](double sum, size_t count) { return static_cast<float>(sum / static_cast<double>(std::max<size_t>(count, 1))); };
+  const auto mean = [](double sum, size_t count) {
+    return static_cast<float>(sum / static_cast<double>(std::max<size_t>(count, 1)));
+  };
   return {mean(sums[0], values.size() - positives), mean(sums[1], positives)};
 }
 
@@ -72,16 +76,21 @@ void OneBitSum::sum(std::span<float> gradients) {
   const FlushedDenormals flushed;
   const int workers = peers_.size();
   const Stripe own = stripes_[peers_.rank()];
-  for (int worker = 0; worker < workers; ++worker) encode(stripes_[worker], gradients, residual_.span(), block_of(outgoing_, worker));
-  peers_.exchange(std::as_bytes(std::span(outgoing_)), std::as_writable_bytes(std::span(incoming_)));
+  for (int worker = 0; worker < workers; ++worker)
+    encode(stripes_[worker], gradients, residual_.span(), block_of(outgoing_, worker));
+  peers_.exchange(std::as_bytes(std::span(outgoing_)),
+                  std::as_writable_bytes(std::span(incoming_)));
 
   std::ranges::fill(gradients, 0);
-  for (int worker = 0; worker < workers; ++worker) add_decoded(own, block_of(incoming_, worker), gradients);
+  for (int worker = 0; worker < workers; ++worker)
+    add_decoded(own, block_of(incoming_, worker), gradients);
   encode(own, gradients, sum_residual_.span(), block_of(outgoing_, 0));
-  peers_.gather_all(std::as_bytes(block_of(outgoing_, 0)), std::as_writable_bytes(std::span(incoming_)));
+  peers_.gather_all(std::as_bytes(block_of(outgoing_, 0)),
+                    std::as_writable_bytes(std::span(incoming_)));
 
   std::ranges::fill(gradients, 0);
-  for (int worker = 0; worker < workers; ++worker) add_decoded(stripes_[worker], block_of(incoming_, worker), gradients);
+  for (int worker = 0; worker < workers; ++worker)
+    add_decoded(stripes_[worker], block_of(incoming_, worker), gradients);
 }
 
 std::vector<StateArray> OneBitSum::state() {
@@ -89,7 +98,8 @@ std::vector<StateArray> OneBitSum::state() {
           {"sum_residual", sum_residual_.span(), StateArray::Scope::kOwn}};
 }
 
-void OneBitSum::encode(Stripe stripe, std::span<const float> values, std::span<float> residual, std::span<uint32_t> block) {
+void OneBitSum::encode(Stripe stripe, std::span<const float> values, std::span<float> residual,
+                       std::span<uint32_t> block) {
   std::ranges::fill(block, 0);
   for (const Column& column : stripe) {
     column_.resize(column.size());
@@ -105,10 +115,12 @@ void OneBitSum::encode(Stripe stripe, std::span<const float> values, std::span<f
   }
 }
 
-void OneBitSum::add_decoded(Stripe stripe, std::span<const uint32_t> block, std::span<float> values) {
+void OneBitSum::add_decoded(Stripe stripe, std::span<const uint32_t> block,
+                            std::span<float> values) {
   for (const Column& column : stripe) {
     for (size_t i = 0; i < column.size(); ++i) {
-      values[column[i]] += std::bit_cast<float>(block[block[2 + i / kWordBits] >> i % kWordBits & 1]);
+      values[column[i]] +=
+          std::bit_cast<float>(block[block[2 + i / kWordBits] >> i % kWordBits & 1]);
     }
     block = block.subspan(words_of(column.size()));
   }

@@ -29,7 +29,8 @@ class OneBitSum {
   using Stripe = std::span<const Column>;
 
   void cut_stripes();
-  void encode(Stripe stripe, std::span<const float> values, std::span<float> residual, std::span<uint32_t> block);
+  void encode(Stripe stripe, std::span<const float> values, std::span<float> residual,
+              std::span<uint32_t> block);
   static void add_decoded(Stripe stripe, std::span<const uint32_t> block, std::span<float> values);
   std::span<uint32_t> block_of(std::vector<uint32_t>& blocks, int worker) const {
     return std::span(blocks).subspan(worker * block_words_, block_words_);

@@ -47,7 +47,8 @@ int quota_of(const Worker& worker) {
   const int workers = worker.peers.size();
   if (worker.settings.sync == Sync::kAsync) return 1;
   if (worker.settings.updates_per_step > workers) {
-    reject("parallel.updates_per_step is {}, but can be at most the {} workers", worker.settings.updates_per_step, workers);
+    reject("parallel.updates_per_step is {}, but can be at most the {} workers",
+           worker.settings.updates_per_step, workers);
   }
   return workers / worker.settings.updates_per_step;
 }
@@ -74,7 +75,8 @@ class Server {
     tasks_ = tasks;
     next_task_ = 0;
     worker_.settings.sync == Sync::kHard ? serve_in_step() : serve_as_they_come();
-    for (int learner = 0; learner < std::ssize(learners_); ++learner) send_order(learner, Order::kStop);
+    for (int learner = 0; learner < std::ssize(learners_); ++learner)
+      send_order(learner, Order::kStop);
   }
 
  private:
@@ -101,7 +103,8 @@ class Server {
 
   void serve_as_they_come() {
     std::vector<int> busy;
-    for (int learner = 0; learner < std::ssize(learners_) && next_task_ < tasks_.size(); ++learner) {
+    for (int learner = 0; learner < std::ssize(learners_) && next_task_ < tasks_.size();
+         ++learner) {
       assign(learner);
       busy.push_back(learner);
     }
@@ -156,7 +159,8 @@ class Server {
   }
 
   void pool(const Task& task, std::span<const float> gradients, int64_t staleness) {
-    const int64_t divisor = worker_.settings.scale_by_staleness ? std::max<int64_t>(staleness, 1) : 1;
+    const int64_t divisor =
+        worker_.settings.scale_by_staleness ? std::max<int64_t>(staleness, 1) : 1;
     const float weight = static_cast<float>(task.batch.global_size) / static_cast<float>(divisor);
     for (size_t i = 0; i < pool_.size(); ++i) pool_[i] += weight * gradients[i];
     ++pooled_.gradients;
@@ -176,8 +180,10 @@ class Server {
     std::ranges::fill(pool_, 0);
     pooled_ = {};
     snapshot_.reset();
-    const int64_t updates_apart = worker_.settings.broadcast_every * (std::ssize(learners_) / quota_);
-    if (worker_.settings.mode == ServerMode::kSendBroadcast && counters_[kUpdates] % updates_apart == 0) {
+    const int64_t updates_apart =
+        worker_.settings.broadcast_every * (std::ssize(learners_) / quota_);
+    if (worker_.settings.mode == ServerMode::kSendBroadcast &&
+        counters_[kUpdates] % updates_apart == 0) {
       for (int learner = 0; learner < std::ssize(learners_); ++learner) send_weights(learner);
     }
   }
@@ -205,7 +211,9 @@ class Server {
 class ParameterServer final : public Strategy {
  public:
   explicit ParameterServer(const Worker& worker)
-      : worker_(worker), quota_(quota_of(worker)), counters_(kHistogram + 4 * worker.peers.size() + 1) {
+      : worker_(worker),
+        quota_(quota_of(worker)),
+        counters_(kHistogram + 4 * worker.peers.size() + 1) {
     if (worker.peers.rank() == kServer) server_.emplace(worker, counters_);
   }
 
@@ -218,7 +226,8 @@ class ParameterServer final : public Strategy {
     const std::vector<Task> tasks = tasks_of(worker_, steps);
     std::future<void> serving;
     if (server_) {
-      serving = std::async(std::launch::async, [&] { abandoning([&] { server_->serve(steps, tasks); }); });
+      serving = std::async(std::launch::async,
+                           [&] { abandoning([&] { server_->serve(steps, tasks); }); });
     }
     try {
       abandoning([&] { learn(tasks, tallies); });
@@ -266,8 +275,10 @@ class ParameterServer final : public Strategy {
     Communicator& peers = worker_.peers;
     while (true) {
       Order order;
-      std::ranges::copy(peers.receive({&kServer, 1}, kOrders).content, std::as_writable_bytes(std::span(&order, 1)).begin());
-      for (int64_t left = order.weights; left > 0; --left) receive_values(peers, kServer, kWeights, worker_.trainable());
+      std::ranges::copy(peers.receive({&kServer, 1}, kOrders).content,
+                        std::as_writable_bytes(std::span(&order, 1)).begin());
+      for (int64_t left = order.weights; left > 0; --left)
+        receive_values(peers, kServer, kWeights, worker_.trainable());
       if (order.task == Order::kStop) return;
       const Task& task = tasks[order.task];
       tallies[task.step] += worker_.learner.gradient(task.batch, nullptr);

@@ -18,13 +18,16 @@ enum Tag { kForward, kBackward };
 std::vector<Range> balance(std::span<const Piece> pieces, int stages) {
   const int64_t count = std::ssize(pieces);
   std::vector<double> before(count + 1);
-  for (int64_t index = 0; index < count; ++index) before[index + 1] = before[index] + pieces[index].cost;
+  for (int64_t index = 0; index < count; ++index)
+    before[index + 1] = before[index] + pieces[index].cost;
   // With the stages so far on the first n pieces: the highest cost, and where each stage starts.
   std::vector<double> highest = before;
   std::vector<std::vector<int64_t>> starts(stages, std::vector<int64_t>(count + 1));
   for (int stage = 1; stage < stages; ++stage) {
     for (int64_t end = count; end > stage; --end) {
-      const auto cost_from = [&](int64_t start) { return std::max(highest[start], before[end] - before[start]); };
+      const auto cost_from = [&](int64_t start) {
+        return std::max(highest[start], before[end] - before[start]);
+      };
       int64_t& best = starts[stage][end] = stage;
       for (int64_t start = stage + 1; start < end; ++start) {
         if (cost_from(start) < cost_from(best)) best = start;
@@ -33,7 +36,8 @@ std::vector<Range> balance(std::span<const Piece> pieces, int stages) {
     }
   }
   std::vector<Range> runs(stages);
-  for (int64_t stage = stages - 1, end = count; stage >= 0; end = runs[stage--].begin) runs[stage] = {starts[stage][end], end};
+  for (int64_t stage = stages - 1, end = count; stage >= 0; end = runs[stage--].begin)
+    runs[stage] = {starts[stage][end], end};
   return runs;
 }
 
@@ -43,7 +47,8 @@ std::vector<Range> ranges_of(const Learner& learner, std::span<const Piece> piec
   for (const Piece& piece : pieces) {
     for (const int index : piece.slots) {
       const TensorSlot& slot = learner.slots()[index];
-      each.push_back({static_cast<int64_t>(slot.offset), static_cast<int64_t>(slot.offset + slot.size)});
+      each.push_back(
+          {static_cast<int64_t>(slot.offset), static_cast<int64_t>(slot.offset + slot.size)});
     }
   }
   std::ranges::sort(each, {}, &Range::begin);
@@ -75,21 +80,25 @@ class Pipeline final : public Strategy {
         total_(worker.learner.gradients().values.size()) {
     const std::vector<Piece> pieces = worker.learner.pieces();
     if (std::ssize(pieces) < worker.stages) {
-      reject("--stages is {}, but this model can be cut into at most {}", worker.stages, std::max<size_t>(pieces.size(), 1));
+      reject("--stages is {}, but this model can be cut into at most {}", worker.stages,
+             std::max<size_t>(pieces.size(), 1));
     }
     const std::vector<Range> runs = balance(pieces, worker.stages);
     for (const Range run : runs) {
-      tensors_.push_back(ranges_of(worker.learner, std::span(pieces).subspan(run.begin, run.size())));
+      tensors_.push_back(
+          ranges_of(worker.learner, std::span(pieces).subspan(run.begin, run.size())));
       first_layers_.push_back(pieces[run.begin].name);
     }
     trained_ = within(tensors_[stage_], std::ssize(total_));
     // A micro-batch stays with a stage until it has been through all the later ones and back.
-    for (int held = stage_; held < worker.stages; ++held) seats_.push_back(worker.learner.make_stage(runs[stage_]));
+    for (int held = stage_; held < worker.stages; ++held)
+      seats_.push_back(worker.learner.make_stage(runs[stage_]));
   }
 
   std::string describe() const override {
     return fmt::format("allreduce over pipelines of {} micro-batches, whose stages start at {}",
-                       micro_batch_count(worker_.settings, worker_.stages), fmt::join(first_layers_, ", "));
+                       micro_batch_count(worker_.settings, worker_.stages),
+                       fmt::join(first_layers_, ", "));
   }
 
   void train(std::span<const Step> steps, std::span<Tally> tallies) override {
@@ -102,7 +111,8 @@ class Pipeline final : public Strategy {
   /// Each stage gives the others its weights and their optimizer state. A checkpoint is then one
   /// worker's, and resumes with any count of stages.
   void settle() override {
-    for (const std::span<float> array : {worker_.learner.weights().values, worker_.optimizer.state(0), worker_.optimizer.state(1)}) {
+    for (const std::span<float> array : {worker_.learner.weights().values,
+                                         worker_.optimizer.state(0), worker_.optimizer.state(1)}) {
       for (int stage = 0; stage < worker_.stages; ++stage) {
         for (const Range range : within(tensors_[stage], std::ssize(array))) {
           line_->broadcast(std::as_writable_bytes(array.subspan(range.begin, range.size())), stage);
@@ -113,9 +123,12 @@ class Pipeline final : public Strategy {
 
  private:
   Tally flow(const Batch& batch) {
-    const int64_t count = parts_in(batch, micro_batch_count(worker_.settings, worker_.stages), worker_.smallest_batch);
+    const int64_t count = parts_in(batch, micro_batch_count(worker_.settings, worker_.stages),
+                                   worker_.smallest_batch);
     const int64_t lead = std::ssize(seats_) - 1;
-    const auto own = [&](int64_t micro) { return part_of(part_of(batch, micro, count), replicas_->rank(), replicas_->size()); };
+    const auto own = [&](int64_t micro) {
+      return part_of(part_of(batch, micro, count), replicas_->rank(), replicas_->size());
+    };
     Tally tally;
     for (int64_t next = 0; next < count + lead; ++next) {
       if (next < count) tally += forward(*seats_[next % std::ssize(seats_)], own(next));
@@ -152,7 +165,8 @@ class Pipeline final : public Strategy {
   }
 
   void update(Update rule) {
-    for (const Range range : trained_) replicas_->sum(std::span(total_).subspan(range.begin, range.size()));
+    for (const Range range : trained_)
+      replicas_->sum(std::span(total_).subspan(range.begin, range.size()));
     if (rule.clip_norm > 0) {
       double squares = 0;
       for (const Range range : trained_) squares += sum_of_squares(rule, total_, range);

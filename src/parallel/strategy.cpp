@@ -21,12 +21,16 @@ int64_t parts_in(const Batch& whole, int64_t wanted, int smallest) {
   return std::clamp<int64_t>(std::ssize(whole.rows) / smallest, 1, wanted);
 }
 
-int largest_part(const ParallelSettings& settings, int workers, int stages, int batch_size, int smallest) {
+int largest_part(const ParallelSettings& settings, int workers, int stages, int batch_size,
+                 int smallest) {
   const auto part = [](int64_t samples, int64_t parts) { return (samples + parts - 1) / parts; };
   // A short batch is cut into fewer parts, so that none is too small.
-  const auto bounded_part = [&](int64_t parts) { return std::max<int64_t>(part(batch_size, parts), 2 * smallest - 1); };
-  const int64_t most = stages > 1 ? part(bounded_part(micro_batch_count(settings, stages)), workers / stages)
-                                  : bounded_part(workers);
+  const auto bounded_part = [&](int64_t parts) {
+    return std::max<int64_t>(part(batch_size, parts), 2 * smallest - 1);
+  };
+  const int64_t most =
+      stages > 1 ? part(bounded_part(micro_batch_count(settings, stages)), workers / stages)
+                 : bounded_part(workers);
   return static_cast<int>(std::min<int64_t>(most, batch_size));
 }
 
@@ -36,7 +40,10 @@ int64_t micro_batch_count(const ParallelSettings& settings, int stages) {
 }
 
 Tally train_alone(const Worker& worker, const Step& step) {
-  Step own{part_of(step.batch, worker.peers.rank(), parts_in(step.batch, worker.peers.size(), worker.smallest_batch)), {}, step.facts};
+  Step own{part_of(step.batch, worker.peers.rank(),
+                   parts_in(step.batch, worker.peers.size(), worker.smallest_batch)),
+           {},
+           step.facts};
   if (own.batch.rows.empty()) return {};
   own.batch.global_size = own.facts.samples = std::ssize(own.batch.rows);
   own.update = worker.optimizer.update(own.facts);
@@ -64,7 +71,8 @@ std::shared_ptr<const Bytes> make_message(std::span<const float> values) {
 
 void receive_values(Communicator& peers, int sender, int tag, std::span<float> values) {
   const Received message = peers.receive({&sender, 1}, tag);
-  if (message.content.size() != values.size_bytes()) throw std::logic_error("a message has the wrong size");
+  if (message.content.size() != values.size_bytes())
+    throw std::logic_error("a message has the wrong size");
   std::ranges::copy(values_of(message), values.begin());
 }
 

@@ -87,7 +87,8 @@ Batch part_of(const Batch& whole, int64_t index, int64_t parts);
 int64_t parts_in(const Batch& whole, int64_t wanted, int smallest);
 
 /// The most samples that a learner gets at once, out of batches of at most `batch_size`.
-int largest_part(const ParallelSettings& settings, int workers, int stages, int batch_size, int smallest);
+int largest_part(const ParallelSettings& settings, int workers, int stages, int batch_size,
+                 int smallest);
 
 /// In a pipeline.
 int64_t micro_batch_count(const ParallelSettings& settings, int stages);
@@ -117,7 +118,8 @@ std::shared_ptr<const Bytes> make_message(std::span<const float> values);
 
 /// A message's values, which a vector's allocation is aligned for.
 inline std::span<const float> values_of(const Received& message) {
-  return {reinterpret_cast<const float*>(message.content.data()), message.content.size() / sizeof(float)};
+  return {reinterpret_cast<const float*>(message.content.data()),
+          message.content.size() / sizeof(float)};
 }
 
 /// Waits for a message from one sender, of exactly that size.

@@ -104,9 +104,11 @@ void finish_train(TrainSettings& train, const Value& written) {
   const Value* steps = written.find("steps");
   if (epochs == nullptr || steps == nullptr || !epochs->overridden) return;
   if (steps->overridden) {
-    log::recipe.warn(fmt::format("{} has no effect, since {} decides", epochs->origin, steps->origin));
+    log::recipe.warn(
+        fmt::format("{} has no effect, since {} decides", epochs->origin, steps->origin));
   } else {
-    log::recipe.warn(fmt::format("{}: train.steps is dropped for {}", steps->origin, epochs->origin));
+    log::recipe.warn(
+        fmt::format("{}: train.steps is dropped for {}", steps->origin, epochs->origin));
     train.steps.reset();
   }
 }
@@ -156,13 +158,16 @@ void finish_schedule(ScheduleSettings& schedule, const Value& written) {
 
 void finish_parallel(const ParallelSettings& parallel, const Value& written) {
   const auto require = [&](bool is_set, const char* key, bool holds, const char* condition) {
-    if (is_set && !holds) reject("{}: parallel.{} needs {}", origin_of(written, key), key, condition);
+    if (is_set && !holds)
+      reject("{}: parallel.{} needs {}", origin_of(written, key), key, condition);
   };
   const bool broadcasts = parallel.mode == ServerMode::kSendBroadcast;
   require(parallel.staleness > 0, "staleness", !parallel.one_bit, "whole gradients, not one_bit");
   require(!parallel.warm_start.never(), "warm_start", parallel.one_bit, "one_bit = true");
-  require(parallel.updates_per_step > 1, "updates_per_step", parallel.sync == Sync::kSoft, "sync = \"soft\"");
-  require(parallel.broadcast_every > 1, "broadcast_every", broadcasts && parallel.sync != Sync::kHard,
+  require(parallel.updates_per_step > 1, "updates_per_step", parallel.sync == Sync::kSoft,
+          "sync = \"soft\"");
+  require(parallel.broadcast_every > 1, "broadcast_every",
+          broadcasts && parallel.sync != Sync::kHard,
           "mode = \"send_broadcast\", and a sync other than \"hard\"");
 }
 
@@ -180,7 +185,7 @@ void finish_recipe(Settings& settings, const Value& written) {
     require_validation(settings, *find_in(written, "early_stopping", "patience"), "early stopping");
   } else if (const Value* increase = find_in(written, "early_stopping", "patience_increase")) {
     log::recipe.warn(increase->origin +
-              ": patience_increase has no effect without early_stopping.patience");
+                     ": patience_increase has no effect without early_stopping.patience");
   }
   if (settings.optimizer.per_sample) warn_of_vanishing_momentum(settings, written);
 }

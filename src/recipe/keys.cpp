@@ -156,26 +156,50 @@ Table table_of(EarlyStoppingSettings& stopping) {
 
 Table table_of(ParallelSettings& parallel) {
   using enum StrategyType;
-  return {"parallel",
-          {
-Key("strategy", choice(parallel.strategy), "how workers train one model"),
-Key("staleness", integer(parallel.staleness, 0, 1), "steps by which a gradient comes late").only(kAllReduce),
-Key("one_bit", flag(parallel.one_bit), "sends a bit for each gradient").only(kAllReduce),
-Key("warm_start", count_interval(parallel.warm_start), "how long whole gradients are sent first").only(kAllReduce),
-Key("micro_batches", integer(parallel.micro_batches, 1, kMaxBatch), "the parts of a batch in a pipeline").only(kAllReduce),
-Key("sync", choice(parallel.sync), "what the server waits for").only(kParameterServer),
-Key("updates_per_step", integer(parallel.updates_per_step, 1, kMaxBatch), "the n of n-softsync").only(kParameterServer),
-Key("mode", choice(parallel.mode), "how weights reach the learners").only(kParameterServer),
-Key("broadcast_every", integer(parallel.broadcast_every, 1, kMaxSteps), "steps between broadcasts").only(kParameterServer),
-Key("scale_by_staleness", flag(parallel.scale_by_staleness), "divides a gradient's rate by its staleness").only(kParameterServer),
-Key("max_staleness", integer(parallel.max_staleness, 0, kMaxSteps), "staler gradients are dropped").only(kParameterServer),
-Key("period", integer(parallel.period, 1, kMaxSteps), "steps between rounds").only(kElastic, kBlockMomentum),
-Key("alpha", real(parallel.alpha, kTiny, 1), "a worker's pull to the centre").only(kElastic),
-Key("block_momentum", real(parallel.block_momentum, 0, kMaxCycledMomentum), "what stays of the last round's move").only(kBlockMomentum),
-Key("block_rate", real(parallel.block_rate, kTiny, kHuge), "scales the workers' mean move").only(kBlockMomentum),
-Key("block_nesterov", flag(parallel.block_nesterov), "CNTK's look-ahead").only(kBlockMomentum),
-Key("reset_momentum", flag(parallel.reset_momentum), "clears SGD's velocity each round").only(kBlockMomentum),
-          },
+  return {
+      "parallel",
+      {
+          Key("strategy", choice(parallel.strategy), "how workers train one model"),
+          Key("staleness", integer(parallel.staleness, 0, 1),
+              "steps by which a gradient comes late")
+              .only(kAllReduce),
+          Key("one_bit", flag(parallel.one_bit), "sends a bit for each gradient").only(kAllReduce),
+          Key("warm_start", count_interval(parallel.warm_start),
+              "how long whole gradients are sent first")
+              .only(kAllReduce),
+          Key("micro_batches", integer(parallel.micro_batches, 1, kMaxBatch),
+              "the parts of a batch in a pipeline")
+              .only(kAllReduce),
+          Key("sync", choice(parallel.sync), "what the server waits for").only(kParameterServer),
+          Key("updates_per_step", integer(parallel.updates_per_step, 1, kMaxBatch),
+              "the n of n-softsync")
+              .only(kParameterServer),
+          Key("mode", choice(parallel.mode), "how weights reach the learners")
+              .only(kParameterServer),
+          Key("broadcast_every", integer(parallel.broadcast_every, 1, kMaxSteps),
+              "steps between broadcasts")
+              .only(kParameterServer),
+          Key("scale_by_staleness", flag(parallel.scale_by_staleness),
+              "divides a gradient's rate by its staleness")
+              .only(kParameterServer),
+          Key("max_staleness", integer(parallel.max_staleness, 0, kMaxSteps),
+              "staler gradients are dropped")
+              .only(kParameterServer),
+          Key("period", integer(parallel.period, 1, kMaxSteps), "steps between rounds")
+              .only(kElastic, kBlockMomentum),
+          Key("alpha", real(parallel.alpha, kTiny, 1), "a worker's pull to the centre")
+              .only(kElastic),
+          Key("block_momentum", real(parallel.block_momentum, 0, kMaxCycledMomentum),
+              "what stays of the last round's move")
+              .only(kBlockMomentum),
+          Key("block_rate", real(parallel.block_rate, kTiny, kHuge),
+              "scales the workers' mean move")
+              .only(kBlockMomentum),
+          Key("block_nesterov", flag(parallel.block_nesterov), "CNTK's look-ahead")
+              .only(kBlockMomentum),
+          Key("reset_momentum", flag(parallel.reset_momentum), "clears SGD's velocity each round")
+              .only(kBlockMomentum),
+      },
       [&parallel](const Value& written) { finish_parallel(parallel, written); }};
 }
 
@@ -246,7 +270,8 @@ Table table_of(Settings& settings) {
       .finish = [&settings](const Value& written) { finish_recipe(settings, written); },
       .sections = {table_of(settings.data), table_of(settings.augment), table_of(settings.model),
                    table_of(settings.train), table_of(settings.optimizer),
-                   table_of(settings.schedule), table_of(settings.early_stopping), table_of(settings.parallel)}};
+                   table_of(settings.schedule), table_of(settings.early_stopping),
+                   table_of(settings.parallel)}};
 }
 
 bool Table::applies(const Key& key) const {

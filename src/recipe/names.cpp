@@ -64,7 +64,8 @@ Names names_of(Baseline /*any*/) {
 }
 
 Names names_of(StrategyType /*any*/) {
-  static constexpr std::string_view kNames[] = {"allreduce", "parameter_server", "elastic", "block_momentum"};
+  static constexpr std::string_view kNames[] = {"allreduce", "parameter_server", "elastic",
+                                                "block_momentum"};
   return kNames;
 }
 

@@ -53,8 +53,9 @@ void read_field(const Field& field, const Value& value, const std::string& path)
 /// A key of another type is an error, unless it is the file's and an override changed the type.
 void dismiss_foreign_key(const Table& table, const Value& written, const Value& entry,
                          const std::string& path) {
-  const std::string problem = fmt::format("{}: {} does not apply to {} {}", entry.origin,
-                                          dotted(path, entry.key), table.keys.front().name, table.type());
+  const std::string problem =
+      fmt::format("{}: {} does not apply to {} {}", entry.origin, dotted(path, entry.key),
+                  table.keys.front().name, table.type());
   const Value* type = written.find(table.keys.front().name);
   if (type == nullptr || !type->overridden || entry.overridden) {
     reject("{}, whose keys are {}", problem, joined(usable_names(table)));

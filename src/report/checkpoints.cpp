@@ -22,7 +22,8 @@ Checkpoint load_newest(const RunFolder& folder) {
         reject("cannot use {}: it is of step {}, so it was renamed",
                folder.checkpoint_file(step).string(), checkpoint.state.position.step);
       }
-      for (const std::string& fault : faults) log::train.warn(fault + "; using the checkpoint before it");
+      for (const std::string& fault : faults)
+        log::train.warn(fault + "; using the checkpoint before it");
       return checkpoint;
     } catch (const NewerFormat&) {
       throw;
@@ -82,13 +83,14 @@ void CheckpointStore::try_to_write(Checkpoint checkpoint) {
   } catch (const RunError& error) {
     if (std::exchange(failing_, true)) return;
     log::train.warn(fmt::format(
-          "{}; the run goes on, but {}", error.what(),
-          saved_step_ ? fmt::format("its last checkpoint is that of step {}", *saved_step_)
-                      : "has no checkpoint"));
+        "{}; the run goes on, but {}", error.what(),
+        saved_step_ ? fmt::format("its last checkpoint is that of step {}", *saved_step_)
+                    : "has no checkpoint"));
   }
 }
 
-CheckpointKeeper::CheckpointKeeper(const Job& job, const TrainingState& state, Checkpoint blank, CheckpointStore* store)
+CheckpointKeeper::CheckpointKeeper(const Job& job, const TrainingState& state, Checkpoint blank,
+                                   CheckpointStore* store)
     : job_(job), state_(state), blank_(std::move(blank)), store_(store) {}
 
 void CheckpointKeeper::observe(const Progress& progress) {

@@ -47,7 +47,8 @@ class CheckpointStore {
 class CheckpointKeeper : public Observer {
  public:
   /// `blank` has the model without weights, and the provenance. `store` may be null.
-  CheckpointKeeper(const Job& job, const TrainingState& state, Checkpoint blank, CheckpointStore* store);
+  CheckpointKeeper(const Job& job, const TrainingState& state, Checkpoint blank,
+                   CheckpointStore* store);
 
   void observe(const Progress& progress) override;
 

@@ -75,7 +75,8 @@ void MetricsLog::write_pending(bool durably) {
     if (durably) file_.sync();
     failing_ = false;
   } catch (const RunError& error) {
-    if (!failing_) log::train.warn(fmt::format("{}; the run goes on, and will try again", error.what()));
+    if (!failing_)
+      log::train.warn(fmt::format("{}; the run goes on, and will try again", error.what()));
     failing_ = true;
   }
 }

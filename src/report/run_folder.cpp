@@ -94,7 +94,8 @@ RunFolder::RunFolder(const fs::path& out, const std::string& name, Use use, cons
 
 void RunFolder::remove_if_unused(const fs::path& folder) {
   try {
-    RunFolder(folder, "").created_ = true;
+    RunFolder claimed(folder, "");
+    claimed.created_ = true;
   } catch (const InputError&) {
     // It holds a run, or another has claimed it.
   }

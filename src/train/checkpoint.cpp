@@ -66,7 +66,8 @@ void decode(Attachment attachment, Checkpoint& checkpoint) {
   checkpoint.provenance.settings = parse_recipe(text.at("recipe").get<std::string>(), "its recipe");
   text.at("data").get_to(checkpoint.provenance.data);
   text.at("state").get_to(checkpoint.state);
-  checkpoint.ensemble = {text.at("workers"), take_prefixed(attachment.tensors, kStrategy), text.at("counters")};
+  checkpoint.ensemble = {text.at("workers"), take_prefixed(attachment.tensors, kStrategy),
+                         text.at("counters")};
   text.at("metrics_bytes").get_to(checkpoint.metrics_bytes);
   for (const int slot : {0, 1}) {
     checkpoint.optimizer[slot] = take_prefixed(attachment.tensors, kOptimizerSlots[slot]);
@@ -131,7 +132,8 @@ void capture_tensors(Checkpoint& checkpoint, const Job& job) {
 }
 
 TrainingState restore(Checkpoint checkpoint, const Job& job) {
-  if (job.ensemble == nullptr || job.ensemble->peers().rank() == 0) restore_tensors(checkpoint, job);
+  if (job.ensemble == nullptr || job.ensemble->peers().rank() == 0)
+    restore_tensors(checkpoint, job);
   if (job.ensemble != nullptr) {
     share(checkpoint.state, job);
     job.ensemble->restore(std::move(checkpoint.ensemble));

@@ -94,7 +94,8 @@ std::optional<StopReason> reason_to_stop(const Job& job, const TrainingState& st
 /// A signal or a clock is one worker's own, and stops them all.
 std::optional<StopReason> agreed(const Job& job, std::optional<StopReason> own) {
   if (!job.anywhere(own.has_value())) return std::nullopt;
-  return job.anywhere(own == StopReason::kInterrupted) ? StopReason::kInterrupted : StopReason::kTimeLimit;
+  return job.anywhere(own == StopReason::kInterrupted) ? StopReason::kInterrupted
+                                                       : StopReason::kTimeLimit;
 }
 
 /// Reports what has been summed since it was last due.

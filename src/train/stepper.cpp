@@ -18,7 +18,8 @@ std::span<const Step> Stepper::next(Position& position, int64_t cuts) {
     const Batch batch = batch_at(position, epoch);
     const RunPoint at{position.step, job_.pace.steps, position.epoch, cuts};
     const double factor = rate_factor(settings.schedule, at);
-    const StepFacts facts{at.step, factor, at.epoch, batch.global_size, cycled_momentum(settings.schedule, at)};
+    const StepFacts facts{at.step, factor, at.epoch, batch.global_size,
+                          cycled_momentum(settings.schedule, at)};
     steps_.push_back({batch, job_.optimizer.update(facts), facts});
     learning_rates_.push_back(settings.optimizer.learning_rate * factor);
     ++position.step;

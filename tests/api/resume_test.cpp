@@ -112,8 +112,10 @@ TEST_F(ResumeTest, ALongerRunIsAnnouncedAndKeepsTheEarlierModel) {
 
 TEST_F(ResumeTest, EachSynchronousStrategyKeepsItsState) {
   workers_ = {.count = 3, .simulate = true};
-  for (const std::string keys : {"", "staleness=1", "one_bit=true,warm_start='1 epoch'", "strategy='elastic',period=4",
-                                 "strategy='block_momentum',period=4", "strategy='parameter_server',sync='hard'", "micro_batches=3"}) {
+  for (const std::string keys :
+       {"", "staleness=1", "one_bit=true,warm_start='1 epoch'", "strategy='elastic',period=4",
+        "strategy='block_momentum',period=4", "strategy='parameter_server',sync='hard'",
+        "micro_batches=3"}) {
     SCOPED_TRACE(keys);
     workers_.stages = keys.starts_with("micro") ? 3 : 1;
     const Overrides overrides{"parallel={" + keys + "}"};
@@ -132,7 +134,8 @@ TEST_F(ResumeTest, AnAsynchronousServerRepeatsWhenSimulatedAndGoesOnFromItsState
   expect_same_run("a", "b");
   run_until(14, "c", overrides);
   const TrainResult resumed = run("c", overrides);
-  EXPECT_EQ(resumed.parallel.value().staleness.value().histogram, whole.parallel.value().staleness.value().histogram);
+  EXPECT_EQ(resumed.parallel.value().staleness.value().histogram,
+            whole.parallel.value().staleness.value().histogram);
   EXPECT_NEAR(resumed.test.value().loss, whole.test.value().loss, 0.01);
 }
 

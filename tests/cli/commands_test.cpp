@@ -85,7 +85,8 @@ TEST_F(CommandsTest, TrainPrintsASummaryAndLogsPlainLines) {
 }
 
 TEST_F(CommandsTest, EachComponentHasItsOwnLogLevel) {
-  const std::string log = succeed(kTrain + "--simulate --workers 2 --log warning,parallel=debug").err;
+  const std::string log =
+      succeed(kTrain + "--simulate --workers 2 --log warning,parallel=debug").err;
   EXPECT_THAT(log, AllOf(HasSubstr("[parallel of worker 1] "), Not(HasSubstr("epoch 4/4"))));
 }
 
@@ -244,7 +245,12 @@ TEST_F(CommandsTest, RefusesWrongCalls) {
       {"--epochs many", "epochs"},
       {"--init toy.toml", "not a safetensors file"},
       {"--init nowhere", "nowhere"},
-      {"--resume", "needs --out"}, {"--workers 0", "from 1 to 1024"}, {"--workers 4 --stages 3", "Use 3 or 6 workers"}, {"--simulate --stages 9", "can be cut into at most 5"}, {"--simulate --workers 17 --set parallel.strategy=elastic", "at least 1 for each of the 17"}, {"--log loud", "--log takes"},
+      {"--resume", "needs --out"},
+      {"--workers 0", "from 1 to 1024"},
+      {"--workers 4 --stages 3", "Use 3 or 6 workers"},
+      {"--simulate --stages 9", "can be cut into at most 5"},
+      {"--simulate --workers 17 --set parallel.strategy=elastic", "at least 1 for each of the 17"},
+      {"--log loud", "--log takes"},
       {"--time-limit 1:30", "such as 90s"},
       {"--set augment.shift=6", "below 6"}};
   for (const auto& wrong : cases)

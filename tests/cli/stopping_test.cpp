@@ -33,7 +33,9 @@ class StoppingTest : public ::testing::Test {
     return {project_, name, arguments};
   }
 
-  int64_t newest_checkpoint(const std::string& out) const { return testing::newest_checkpoint(project_ / out); }
+  int64_t newest_checkpoint(const std::string& out) const {
+    return testing::newest_checkpoint(project_ / out);
+  }
 
   void expect_as_unbroken(const std::string& out, const std::string& length) const {
     ASSERT_EQ(start(out, {length}).wait(), 0) << project_.read("log.err");

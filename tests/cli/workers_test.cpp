@@ -46,7 +46,8 @@ class WorkersTest : public ::testing::Test {
     std::vector<pid_t> found;
     for (const fs::path& process : fs::directory_iterator("/proc")) {
       std::error_code gone;
-      if (fs::read_symlink(process / "cwd", gone) == project_.path()) found.push_back(std::stoi(process.filename()));
+      if (fs::read_symlink(process / "cwd", gone) == project_.path())
+        found.push_back(std::stoi(process.filename()));
     }
     return found;
   }
@@ -55,7 +56,8 @@ class WorkersTest : public ::testing::Test {
     for (const pid_t id : processes()) {
       std::ifstream variables(fmt::format("/proc/{}/environ", id));
       for (std::string entry; std::getline(variables, entry, '\0');) {
-        if (entry == fmt::format("PMIX_RANK={}", rank) || entry == fmt::format("PMI_RANK={}", rank)) return id;
+        if (entry == fmt::format("PMIX_RANK={}", rank) || entry == fmt::format("PMI_RANK={}", rank))
+          return id;
       }
     }
     throw std::runtime_error("no such worker is running");
@@ -73,12 +75,16 @@ class WorkersTest : public ::testing::Test {
 
   /// As users of a cluster start it. `programs` is such as "-n 2 PROGRAM ...".
   Outcome launch(const std::string& programs) const {
-    return run_script(project_, "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 "
-                                "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe " + launcher_ + " " + programs);
+    return run_script(project_,
+                      "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+                      "OMPI_MCA_rmaps_base_oversubscribe=1 "
+                      "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe " +
+                          launcher_ + " " + programs);
   }
 
   Process start(std::vector<std::string> flags) const {
-    flags.insert(flags.begin(), {"train", "toy.toml", "--data=data", "--out=a", "--resume", "--json", "--set=train.checkpoint_every=20 steps"});
+    flags.insert(flags.begin(), {"train", "toy.toml", "--data=data", "--out=a", "--resume",
+                                 "--json", "--set=train.checkpoint_every=20 steps"});
     return {project_, "log", flags};
   }
 
@@ -111,12 +117,15 @@ TEST_F(WorkersTest, AllReduceGivesOneWorkersResultAndOneReport) {
   EXPECT_EQ(result.at("run_dir"), "runs/toy-1");
   EXPECT_EQ(result.at("parallel").at("workers"), 3);
   EXPECT_EQ(outcome.err.find("epoch 4/4"), outcome.err.rfind("epoch 4/4"));
-  EXPECT_EQ(run_script(project_, "grep confusion runs/toy-1/metrics.jsonl | cut -d'\"' -f11-12").out,
-            run_script(project_, "grep confusion alone/metrics.jsonl | cut -d'\"' -f11-12").out);
+  EXPECT_EQ(
+      run_script(project_, "grep confusion runs/toy-1/metrics.jsonl | cut -d'\"' -f11-12").out,
+      run_script(project_, "grep confusion alone/metrics.jsonl | cut -d'\"' -f11-12").out);
 }
 
 TEST_F(WorkersTest, LargeGradientsAndPipelinesGiveItToo) {
-  const std::string wide = "--epochs 1 --set optimizer.learning_rate=0.01 --set 'model.layers=[{type=\"conv\",filters=8,kernel=3},{type=\"tanh\"},"
+  const std::string wide =
+      "--epochs 1 --set optimizer.learning_rate=0.01 --set "
+      "'model.layers=[{type=\"conv\",filters=8,kernel=3},{type=\"tanh\"},"
       "{type=\"dense\",units=1100},{type=\"dropout\"},{type=\"dense\",units=3}]' ";
   const json alone = result_of(wide);
   expect_same_to_rounding(result_of(wide + "--workers 2"), alone);
@@ -125,18 +134,23 @@ TEST_F(WorkersTest, LargeGradientsAndPipelinesGiveItToo) {
 
 TEST_F(WorkersTest, RealWorkersComputeWhatSimulatedOnesDo) {
   // The sum of two is the same in either order, so the bytes are too.
-  for (const std::string keys : {"staleness=1", "one_bit=true", R"(strategy="elastic",period=3)", R"(strategy="block_momentum",period=3)",
-                                 R"(strategy="parameter_server",sync="hard",mode="send_broadcast")"}) {
+  for (const std::string keys :
+       {"staleness=1", "one_bit=true", R"(strategy="elastic",period=3)",
+        R"(strategy="block_momentum",period=3)",
+        R"(strategy="parameter_server",sync="hard",mode="send_broadcast")"}) {
     const std::string flags = "--workers 2 --threads 1 --set 'parallel={" + keys + "}' ";
     const std::string real = result_of(flags).at("run_dir");
     const json simulated = result_of(flags + "--simulate");
-    EXPECT_TRUE(have_same_model(project_ / real, project_ / simulated.at("run_dir").get<std::string>())) << keys;
+    EXPECT_TRUE(
+        have_same_model(project_ / real, project_ / simulated.at("run_dir").get<std::string>()))
+        << keys;
     EXPECT_GT(simulated.at("parallel").at("simulated_step").at("bytes"), 0);
   }
 }
 
 TEST_F(WorkersTest, AnAsynchronousServerUsesEachSampleOnce) {
-  const json result = result_of("--workers 3 --set parallel.strategy=parameter_server --set parallel.sync=async");
+  const json result =
+      result_of("--workers 3 --set parallel.strategy=parameter_server --set parallel.sync=async");
   int gradients = 0;
   for (const int count : result.at("parallel").at("staleness").at("histogram")) gradients += count;
   EXPECT_EQ(gradients, 3 * result.at("steps").get<int>());
@@ -145,7 +159,8 @@ TEST_F(WorkersTest, AnAsynchronousServerUsesEachSampleOnce) {
 }
 
 TEST_F(WorkersTest, ALostWorkerIsReplacedAndChangesNothing) {
-  const std::vector<std::string> flags{"--workers=2", "--set=parallel.strategy=block_momentum", "--set=parallel.period=7", "--worker-timeout=1"};
+  const std::vector<std::string> flags{"--workers=2", "--set=parallel.strategy=block_momentum",
+                                       "--set=parallel.period=7", "--worker-timeout=1"};
   const auto with = [&](const std::vector<std::string>& more) {
     std::vector<std::string> all = flags;
     all.insert(all.end(), more.begin(), more.end());
@@ -154,12 +169,16 @@ TEST_F(WorkersTest, ALostWorkerIsReplacedAndChangesNothing) {
   Process process = start(with({kEndless, "--restarts=1"}));
   await_checkpoint(process);
   kill(worker(0), SIGKILL);
-  process.run_until([&] { return project_.read("log.err").find("resuming after") != std::string::npos; });
+  process.run_until(
+      [&] { return project_.read("log.err").find("resuming after") != std::string::npos; });
   kill(worker(1), SIGSTOP);
   EXPECT_EQ(process.wait(), 1);
-  EXPECT_THAT(project_.read("log.err"), AllOf(HasSubstr("restart 1 of 1"), HasSubstr("worker 1 has been silent for 1 s"), HasSubstr("--resume --out a")));
+  EXPECT_THAT(project_.read("log.err"),
+              AllOf(HasSubstr("restart 1 of 1"), HasSubstr("worker 1 has been silent for 1 s"),
+                    HasSubstr("--resume --out a")));
 
-  const std::string length = fmt::format("--set=train.steps={}", newest_checkpoint(project_ / "a") + 30);
+  const std::string length =
+      fmt::format("--set=train.steps={}", newest_checkpoint(project_ / "a") + 30);
   ASSERT_EQ(start(with({length})).wait(), 0);
   fs::rename(project_ / "a", project_ / "broken");
   ASSERT_EQ(start(with({length})).wait(), 0);
@@ -186,10 +205,12 @@ TEST_F(WorkersTest, WorkersDoNotOutliveTheirSupervisor) {
 }
 
 TEST_F(WorkersTest, AnErrorIsGivenOnceAndNotRetried) {
-  const Outcome diverged = run_script(project_, "paceline " + kTrain + "--workers 3 --set optimizer.learning_rate=1e30");
+  const Outcome diverged =
+      run_script(project_, "paceline " + kTrain + "--workers 3 --set optimizer.learning_rate=1e30");
   EXPECT_EQ(diverged.status, 1);
   EXPECT_THAT(diverged.err, AllOf(HasSubstr("diverged"), Not(HasSubstr("restart"))));
-  const Outcome refused = run_script(project_, "paceline train toy.toml --data nowhere --workers 2 --out b");
+  const Outcome refused =
+      run_script(project_, "paceline train toy.toml --data nowhere --workers 2 --out b");
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.err, HasSubstr("nowhere"));
   EXPECT_FALSE(project_.has("b"));
@@ -205,7 +226,8 @@ TEST_F(WorkersTest, AWorkerThatLacksTheDataOrHasOtherDataIsNamed) {
   };
   EXPECT_THAT(second_reading("nowhere"), HasSubstr("error: worker 1: nowhere is neither"));
   write_toy_split(project_, "other/train", 149);
-  EXPECT_THAT(second_reading("other"), HasSubstr("error: worker 1: it differs from worker 0 in its training"));
+  EXPECT_THAT(second_reading("other"),
+              HasSubstr("error: worker 1: it differs from worker 0 in its training"));
 }
 
 TEST_F(WorkersTest, AWorkerThatIsStuckWhileItsHeartBeatsIsNamed) {
@@ -214,7 +236,8 @@ TEST_F(WorkersTest, AWorkerThatIsStuckWhileItsHeartBeatsIsNamed) {
   const Outcome outcome = launch(start + "toy.toml : " + start + "never");
   EXPECT_NE(outcome.status, 0);
   // On a busy machine, so short a timeout may run out first.
-  EXPECT_THAT(outcome.err, ::testing::ContainsRegex("worker 1 has kept the others waiting|has been silent"));
+  EXPECT_THAT(outcome.err,
+              ::testing::ContainsRegex("worker 1 has kept the others waiting|has been silent"));
   await_no_processes();
 }
 
@@ -227,14 +250,17 @@ TEST_F(WorkersTest, AnotherMpisLauncherIsRefused) {
 
 TEST_F(WorkersTest, TwoHostsTrainOverTcpUntilTheirLinkIsCut) {
   const std::string hosts = PACELINE_SOURCE_DIR "/scripts/two-hosts ";
-  if (run_script(project_, hosts + "true").status != 0) GTEST_SKIP() << "needs Open MPI and network namespaces";
+  if (run_script(project_, hosts + "true").status != 0)
+    GTEST_SKIP() << "needs Open MPI and network namespaces";
   const Outcome whole = run_script(project_, hosts + program_ + " " + kTrain);
   ASSERT_EQ(whole.status, 0) << whole.err;
   expect_same_to_rounding(json::parse(whole.out), result_of(""));
 
-  const Outcome cut = run_script(project_, hosts + "--cut-once a/metrics.jsonl " + program_ + " " + kTrain + "--out a --worker-timeout 1 " + kEndless);
+  const Outcome cut = run_script(project_, hosts + "--cut-once a/metrics.jsonl " + program_ + " " +
+                                               kTrain + "--out a --worker-timeout 1 " + kEndless);
   EXPECT_NE(cut.status, 0);
-  EXPECT_THAT(cut.err, HasSubstr("worker 1 has been silent for 1 s, so it hangs or its link is down"));
+  EXPECT_THAT(cut.err,
+              HasSubstr("worker 1 has been silent for 1 s, so it hangs or its link is down"));
   await_no_processes();
 }
 

@@ -35,7 +35,8 @@ TEST(Simulation, SplitsIntoGroups) {
   simulate_workers(5, {}, [](Communicator& peers) {
     const auto group = peers.split(peers.rank() % 2);
     EXPECT_EQ(group->rank(), peers.rank() / 2);
-    EXPECT_EQ(gather_values(*group, peers.rank()), peers.rank() % 2 == 0 ? std::vector({0, 2, 4}) : std::vector({1, 3}));
+    EXPECT_EQ(gather_values(*group, peers.rank()),
+              peers.rank() % 2 == 0 ? std::vector({0, 2, 4}) : std::vector({1, 3}));
   });
 }
 

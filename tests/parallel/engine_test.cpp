@@ -28,10 +28,12 @@ Result train_alone(const Case& test_case) {
   return {engine.weights(), tally};
 }
 
-Result train_together(const Case& test_case, const ParallelSettings& settings, int workers, int stages) {
+Result train_together(const Case& test_case, const ParallelSettings& settings, int workers,
+                      int stages) {
   Result result;
   simulate_workers(workers, {}, [&](Communicator& peers) {
-    cpu::Options options = testing::options_for(test_case, 1 + static_cast<int>(test_case.seed % 2));
+    cpu::Options options =
+        testing::options_for(test_case, 1 + static_cast<int>(test_case.seed % 2));
     options.batch_size = largest_part(settings, workers, stages, test_case.batch_size, 1);
     const CaseLearner engine(test_case, options);
     Ensemble ensemble({settings, peers, *engine.learner, engine.optimizer, stages});
@@ -44,7 +46,8 @@ Result train_together(const Case& test_case, const ParallelSettings& settings, i
 
 double distance(const std::vector<float>& one, const std::vector<float>& other) {
   double largest = 0;
-  for (size_t i = 0; i < one.size(); ++i) largest = std::max<double>(largest, std::abs(one[i] - other[i]));
+  for (size_t i = 0; i < one.size(); ++i)
+    largest = std::max<double>(largest, std::abs(one[i] - other[i]));
   return largest;
 }
 
@@ -56,7 +59,8 @@ bool agree(const Case& test_case, const Result& together) {
   EXPECT_NEAR(together.tally.loss, alone.tally.loss, 1e-2 * alone.tally.loss);
   return std::ranges::all_of(alone.weights, [&](const auto& entry) {
     const auto& [name, tensor] = entry;
-    return distance(tensor.values, together.weights.at(name).values) <= 1e-3 * distance(tensor.values, start.at(name).values) + 1e-5;
+    return distance(tensor.values, together.weights.at(name).values) <=
+           1e-3 * distance(tensor.values, start.at(name).values) + 1e-5;
   });
 }
 
@@ -64,7 +68,8 @@ TEST(Workers, AllReduceGivesOneWorkersResult) {
   std::vector<int> differing;
   for (int seed = 0; seed < kCases; ++seed) {
     const Case test_case = reference::random_case(seed);
-    if (!agree(test_case, train_together(test_case, {}, 2 + seed % 4, 1))) differing.push_back(seed);
+    if (!agree(test_case, train_together(test_case, {}, 2 + seed % 4, 1)))
+      differing.push_back(seed);
   }
   EXPECT_THAT(differing, ::testing::SizeIs(::testing::Le(1)));
 }
@@ -75,13 +80,16 @@ TEST(Workers, PipelinesGiveOneWorkersResult) {
   for (int seed = 0; seed < kCases; ++seed) {
     const Case test_case = reference::random_case(seed);
     const CaseLearner probe(test_case, {.batch_size = 1});
-    const int stages = std::min<int>(2 + seed % 3, static_cast<int>(probe.learner->pieces().size()));
+    const int stages =
+        std::min<int>(2 + seed % 3, static_cast<int>(probe.learner->pieces().size()));
     if (stages < 2) continue;
     // Batch norm has one worker's statistics only if the batch stays whole.
-    const bool normalises = std::ranges::any_of(probe.network.parameters, [](const Parameter& one) { return !one.trainable(); });
+    const bool normalises = std::ranges::any_of(
+        probe.network.parameters, [](const Parameter& one) { return !one.trainable(); });
     const ParallelSettings settings{.micro_batches = normalises ? 1 : 1 + seed % 7};
     ++tried;
-    if (!agree(test_case, train_together(test_case, settings, stages * (1 + seed / 3 % 2), stages))) differing.push_back(seed);
+    if (!agree(test_case, train_together(test_case, settings, stages * (1 + seed / 3 % 2), stages)))
+      differing.push_back(seed);
   }
   EXPECT_GT(tried, kCases / 2);
   EXPECT_THAT(differing, ::testing::SizeIs(::testing::Le(1)));

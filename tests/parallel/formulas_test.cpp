@@ -45,7 +45,8 @@ class SpringLearner : public Learner {
     return {.samples = std::ssize(batch.rows)};
   }
 
-  void infer(const Dataset& /*data*/, std::span<const uint32_t> rows, std::span<float> logits) override {
+  void infer(const Dataset& /*data*/, std::span<const uint32_t> rows,
+             std::span<float> logits) override {
     std::ranges::copy(rows, logits.begin());
   }
 
@@ -66,38 +67,48 @@ class Formulas : public ::testing::Test {
     std::vector<Values> models;
     simulate_workers(workers_, {}, [&](Communicator& peers) {
       SpringLearner learner;
-      const Optimizer optimizer({.learning_rate = kRate, .momentum = momentum_}, learner.gradients().values.size());
+      const Optimizer optimizer({.learning_rate = kRate, .momentum = momentum_},
+                                learner.gradients().values.size());
       Ensemble ensemble({settings_, peers, learner, optimizer});
       std::vector<Step> steps;
       for (int step = 0; step < kSteps; ++step) {
         const StepFacts facts{.step = step, .samples = batch_size_};
-        steps.push_back({{.rows = std::span(rows_).subspan(step * batch_size_, batch_size_), .global_size = batch_size_}, optimizer.update(facts), facts});
+        steps.push_back({{.rows = std::span(rows_).subspan(step * batch_size_, batch_size_),
+                          .global_size = batch_size_},
+                         optimizer.update(facts),
+                         facts});
         if (std::ssize(steps) < chunk) continue;
         EXPECT_EQ(total_of(ensemble.train(std::exchange(steps, {}))).samples, chunk * batch_size_);
         const std::span<float> weights = ensemble.weights().values;
         EXPECT_THAT(weights.first(SpringLearner::kGap), ElementsAre(0, 0));
-        if (peers.rank() == 0) models.emplace_back(weights.begin() + SpringLearner::kGap, weights.end());
+        if (peers.rank() == 0)
+          models.emplace_back(weights.begin() + SpringLearner::kGap, weights.end());
       }
       if (peers.rank() == 0) staleness_ = ensemble.strategy().staleness();
     });
     return models;
   }
 
-  int samples_of(int worker) const { return static_cast<int>(share_of(batch_size_, worker, workers_).size()); }
+  int samples_of(int worker) const {
+    return static_cast<int>(share_of(batch_size_, worker, workers_).size());
+  }
 
   /// The mean over one worker's part of a step.
   Values gradient(const Values& weights, int step, int worker) const {
     const Range part = share_of(batch_size_, worker, workers_);
     Values mean(kWeights);
-    for (int64_t row = step * batch_size_ + part.begin; row < step * batch_size_ + part.end; ++row) {
-      for (int i = 0; i < kWeights; ++i) mean[i] += (weights[i] - target_of(row, i)) / static_cast<double>(part.size());
+    for (int64_t row = step * batch_size_ + part.begin; row < step * batch_size_ + part.end;
+         ++row) {
+      for (int i = 0; i < kWeights; ++i)
+        mean[i] += (weights[i] - target_of(row, i)) / static_cast<double>(part.size());
     }
     return mean;
   }
 
   Values whole_gradient(const Values& weights, int step) const {
     Values mean(kWeights);
-    for (int worker = 0; worker < workers_; ++worker) add(mean, 1.0 * samples_of(worker) / batch_size_, gradient(weights, step, worker));
+    for (int worker = 0; worker < workers_; ++worker)
+      add(mean, 1.0 * samples_of(worker) / batch_size_, gradient(weights, step, worker));
     return mean;
   }
 
@@ -115,7 +126,8 @@ class Formulas : public ::testing::Test {
   void expect_each_step(const std::function<Values(int)>& next) {
     const std::vector<Values> models = train();
     ASSERT_EQ(models.size(), kSteps);
-    for (int step = 0; step < kSteps; ++step) ASSERT_THAT(models[step], Pointwise(DoubleNear(2e-5), next(step))) << "step " << step;
+    for (int step = 0; step < kSteps; ++step)
+      ASSERT_THAT(models[step], Pointwise(DoubleNear(2e-5), next(step))) << "step " << step;
     EXPECT_EQ(train(kSteps).back(), models.back()) << "looking at the model changed it";
   }
 
@@ -141,7 +153,8 @@ class Formulas : public ::testing::Test {
     std::deque<Pending> pending;
     const auto assign = [&] {
       if (next == kSteps * workers_) return;
-      pending.push_back({gradient(published, next / workers_, next % workers_), updates / updates_per_broadcast * updates_per_broadcast});
+      pending.push_back({gradient(published, next / workers_, next % workers_),
+                         updates / updates_per_broadcast * updates_per_broadcast});
       ++next;
     };
     for (int worker = 0; worker < workers_; ++worker) assign();
@@ -240,7 +253,10 @@ TEST_F(Formulas, BlockMomentumIsCntksWithAndWithoutItsLookAhead) {
   batch_size_ = 8;
   momentum_ = 0.5;
   for (const bool nesterov : {false, true}) {
-    settings_ = {.strategy = StrategyType::kBlockMomentum, .period = 3, .block_rate = 0.5, .block_nesterov = nesterov};
+    settings_ = {.strategy = StrategyType::kBlockMomentum,
+                 .period = 3,
+                 .block_rate = 0.5,
+                 .block_nesterov = nesterov};
     const double eta = 1 - 1.0 / workers_;
     Values start(kWeights);
     Values smoothed = start;
@@ -284,21 +300,29 @@ TEST_F(Formulas, SoftAndAsynchronousServersDivideTheRateByStaleness) {
   settings_.strategy = StrategyType::kParameterServer;
   for (const int updates : {1, 2, 4}) {
     settings_.updates_per_step = updates;
-    EXPECT_THAT(train(kSteps).back(), Pointwise(DoubleNear(2e-5), server_model(workers_ / updates, 1))) << updates;
+    EXPECT_THAT(train(kSteps).back(),
+                Pointwise(DoubleNear(2e-5), server_model(workers_ / updates, 1)))
+        << updates;
   }
-  settings_ = {.strategy = StrategyType::kParameterServer, .sync = Sync::kAsync, .scale_by_staleness = false};
+  settings_ = {.strategy = StrategyType::kParameterServer,
+               .sync = Sync::kAsync,
+               .scale_by_staleness = false};
   EXPECT_THAT(train(kSteps).back(), Pointwise(DoubleNear(2e-5), server_model(1, 1)));
   EXPECT_THAT(staleness_.value().histogram, ElementsAre(1, 1, 1, 45));
 }
 
 TEST_F(Formulas, BroadcastWeightsAgeBetweenBroadcasts) {
   batch_size_ = 8;
-  settings_ = {.strategy = StrategyType::kParameterServer, .sync = Sync::kAsync, .mode = ServerMode::kSendBroadcast, .broadcast_every = 2};
+  settings_ = {.strategy = StrategyType::kParameterServer,
+               .sync = Sync::kAsync,
+               .mode = ServerMode::kSendBroadcast,
+               .broadcast_every = 2};
   EXPECT_THAT(train(kSteps).back(), Pointwise(DoubleNear(2e-5), server_model(1, 2 * workers_)));
 }
 
 TEST_F(Formulas, TheServerDropsWhatIsStalerThanItsBound) {
-  settings_ = {.strategy = StrategyType::kParameterServer, .sync = Sync::kAsync, .max_staleness = 1};
+  settings_ = {
+      .strategy = StrategyType::kParameterServer, .sync = Sync::kAsync, .max_staleness = 1};
   train(kSteps);
   const std::vector<int64_t>& histogram = staleness_.value().histogram;
   EXPECT_GT(staleness_->dropped, 0);

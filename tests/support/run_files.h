@@ -25,19 +25,20 @@ inline bool have_same_model(const std::filesystem::path& run, const std::filesys
          MappedFile(other / "model.safetensors").text();
 }
 
-  /// 0 if there is none.
-  inline int64_t newest_checkpoint(const std::filesystem::path& run) {
-    constexpr std::string_view kStart = "checkpoint-";
-    int64_t newest = 0;
-    std::error_code no_folder_yet;
-    for (const std::filesystem::path& file : std::filesystem::directory_iterator(run, no_folder_yet)) {
-      const std::string name = file.filename();
-      if (name.starts_with(kStart) && file.extension() == ".safetensors") {
-        newest = std::max<int64_t>(newest, std::stoll(name.substr(kStart.size())));
-      }
+/// 0 if there is none.
+inline int64_t newest_checkpoint(const std::filesystem::path& run) {
+  constexpr std::string_view kStart = "checkpoint-";
+  int64_t newest = 0;
+  std::error_code no_folder_yet;
+  for (const std::filesystem::path& file :
+       std::filesystem::directory_iterator(run, no_folder_yet)) {
+    const std::string name = file.filename();
+    if (name.starts_with(kStart) && file.extension() == ".safetensors") {
+      newest = std::max<int64_t>(newest, std::stoll(name.substr(kStart.size())));
     }
-    return newest;
   }
+  return newest;
+}
 
 /// Overrides of the toy recipe that give every part of a run's state something to remember.
 inline const std::vector<std::string> kStatefulRun{

@@ -84,7 +84,8 @@ class Courier {
     const std::scoped_lock lock(mutex_);
     change();
     backoff_ = {};
-    if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stopping) { serve(stopping); });
+    if (!thread_.joinable())
+      thread_ = std::jthread([this](const std::stop_token& stopping) { serve(stopping); });
     changed_.notify_all();
   }
 
@@ -96,7 +97,8 @@ class Courier {
 
   void serve(const std::stop_token& stopping) {
     std::unique_lock lock(mutex_);
-    while (changed_.wait(lock, stopping, [&] { return !sums_.empty() || !parcels_.empty(); }) && !stopping.stop_requested()) {
+    while (changed_.wait(lock, stopping, [&] { return !sums_.empty() || !parcels_.empty(); }) &&
+           !stopping.stop_requested()) {
       const std::span<float> values = sums_.empty() ? std::span<float>() : sums_.front();
       const bool sums = !sums_.empty();
       const Backoff backoff = backoff_;
@@ -128,7 +130,8 @@ class Courier {
 
 class MpiCommunicator final : public Communicator {
  public:
-  MpiCommunicator(MPI_Comm group, Activity& activity) : group_(group), activity_(activity), courier_(group) {
+  MpiCommunicator(MPI_Comm group, Activity& activity)
+      : group_(group), activity_(activity), courier_(group) {
     MPI_Comm_rank(group, &rank_);
     MPI_Comm_size(group, &size_);
   }
@@ -183,7 +186,8 @@ class MpiCommunicator final : public Communicator {
   void send(int receiver, int tag, std::shared_ptr<const Bytes> content) override {
     MPI_Request request = MPI_REQUEST_NULL;
     int delivered = 0;
-    MPI_Isend(content->data(), count_of(std::span(*content)), MPI_BYTE, receiver, tag, group_, &request);
+    MPI_Isend(content->data(), count_of(std::span(*content)), MPI_BYTE, receiver, tag, group_,
+              &request);
     MPI_Test(&request, &delivered, MPI_STATUS_IGNORE);
     if (delivered == 0) courier_.add_parcel(request, std::move(content));
   }

@@ -15,7 +15,8 @@
 namespace paceline::mpi {
 namespace {
 
-/// Silence is counted in these, and not by the clock, so a job that was suspended as a whole goes on.
+/// Silence is counted in these, and not by the clock, so a job that was suspended as a whole goes
+/// on.
 constexpr double kTickSeconds = 0.1;
 
 /// Loading data or making one step may rightly take far longer than a heartbeat.
@@ -25,7 +26,8 @@ constexpr double kTimeoutsOfAStall = 20;
 bool sleep_for(double seconds, const std::stop_token& stopping) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stopping, std::chrono::duration<double>(seconds), [] { return false; });
+  std::condition_variable_any().wait_for(lock, stopping, std::chrono::duration<double>(seconds),
+                                         [] { return false; });
   return !stopping.stop_requested();
 }
 
@@ -70,7 +72,8 @@ void Watchdog::stop() {
     MPI_Isend(&peer.sent, sizeof(Beat), MPI_BYTE, peer.rank, 0, channel_, &peer.sending);
   }
   for (Peer& peer : peers_) {
-    while (!peer.heard.is_last) MPI_Recv(&peer.heard, sizeof(Beat), MPI_BYTE, peer.rank, 0, channel_, MPI_STATUS_IGNORE);
+    while (!peer.heard.is_last)
+      MPI_Recv(&peer.heard, sizeof(Beat), MPI_BYTE, peer.rank, 0, channel_, MPI_STATUS_IGNORE);
     MPI_Wait(&peer.sending, MPI_STATUS_IGNORE);
   }
 }
@@ -100,7 +103,8 @@ void Watchdog::listen_to(Peer& peer) const {
     peer.silent_seconds = 0;
   }
   if (peer.silent_seconds > timeout_seconds_ && !peer.heard.is_last) {
-    raise_alarm(fmt::format("worker {} has been silent for {} s, so it hangs or its link is down", peer.rank, timeout_seconds_));
+    raise_alarm(fmt::format("worker {} has been silent for {} s, so it hangs or its link is down",
+                            peer.rank, timeout_seconds_));
   }
 }
 
@@ -113,12 +117,14 @@ void Watchdog::check_progress() {
     finished += peer.heard.finished;
     if (peer.heard.waiting == 0) busy.push_back(peer.rank);
   }
-  const bool stalled = std::exchange(finished_, finished) == finished && busy.size() <= peers_.size();
+  const bool stalled =
+      std::exchange(finished_, finished) == finished && busy.size() <= peers_.size();
   stalled_seconds_ = stalled ? stalled_seconds_ + kTickSeconds : 0;
   const double limit = kTimeoutsOfAStall * timeout_seconds_;
   if (stalled_seconds_ <= limit) return;
   raise_alarm(busy.empty() ? fmt::format("the workers have waited for each other for {} s", limit)
-                           : fmt::format("worker {} has kept the others waiting for {} s", fmt::join(busy, ", "), limit));
+                           : fmt::format("worker {} has kept the others waiting for {} s",
+                                         fmt::join(busy, ", "), limit));
 }
 
 void Watchdog::raise_alarm(const std::string& cause) const {

@@ -13,7 +13,8 @@ namespace {
 /// A large job takes long to start, whatever its timeout.
 Deadline deadline_for(const char* action, double timeout_seconds) {
   const double seconds = 60 + timeout_seconds;
-  return {seconds, kWorkerLost, fmt::format("not all workers came to {} MPI within {} s", action, seconds)};
+  return {seconds, kWorkerLost,
+          fmt::format("not all workers came to {} MPI within {} s", action, seconds)};
 }
 
 class MpiWorld final : public World {
