@@ -15,5 +15,5 @@ function(paceline_test name)
   # Test bodies take far longer to optimise than to run.
   target_compile_options(${name}_test PRIVATE -O0)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
-    PROPERTIES TIMEOUT 600)
+    PROPERTIES TIMEOUT 300)
 endfunction()

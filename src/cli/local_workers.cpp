@@ -91,6 +91,8 @@ pid_t start(Words words) {
   const pid_t child = fork();
   if (child < 0) fail("cannot start workers: {}", std::generic_category().message(errno));
   if (child > 0) return child;
+  for (const auto& [name, value] : kLauncherOptions) setenv(name, value, /*overwrite=*/0);
+  setenv(kSupervisorVariable, std::to_string(getppid()).c_str(), /*overwrite=*/1);
   // In a group of its own it misses Ctrl-C, to which it would answer by killing the workers.
   setpgid(0, 0);
   std::ignore = std::signal(SIGTTOU, SIG_IGN);
@@ -137,8 +139,6 @@ bool starts_workers(const Arguments& arguments) {
 }
 
 std::optional<int> run_workers(const Verb& verb, const Arguments& arguments) {
-  for (const auto& [name, value] : kLauncherOptions) setenv(name, value, /*overwrite=*/0);
-  setenv(kSupervisorVariable, std::to_string(getpid()).c_str(), /*overwrite=*/1);
   // If the launcher dies, its workers become this process's to wait for.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   defer_stop_signals();

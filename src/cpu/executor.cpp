@@ -128,24 +128,21 @@ std::span<float> Executor::array(const Place& place, int64_t samples) const {
 }
 
 Tally Executor::gradient(const Batch& batch, Reducer* reducer) {
-  const Tally tally = run_half(Half::kForward, batch, reducer);
-  run_half(Half::kBackward, batch, reducer);
-  return tally;
+  return run_part(Part::kWhole, batch, reducer);
 }
 
-Tally Executor::run_half(Half half, const Batch& batch, Reducer* reducer) {
+Tally Executor::run_part(Part part, const Batch& batch, Reducer* reducer) {
   check(batch);
   DeferringReducer deferring(reducer);
   const Tally tally = run([&](Context& context) {
     context.batch = &batch;
     context.reducer = &deferring;
-    if (half == Half::kForward) prepare(context);
+    if (part != Part::kBackward) prepare(context);
     for (size_t index = 0; index < plan_.phases().size(); ++index) {
       const Phase& phase = plan_.phases()[index];
       const Task& first = phase.tasks.front();
-      if (!nodes_.contains(first.node) ||
-          (first.pass <= Pass::kForward) != (half == Half::kForward))
-        continue;
+      const Part own = first.pass <= Pass::kForward ? Part::kForward : Part::kBackward;
+      if (!nodes_.contains(first.node) || (part != Part::kWhole && part != own)) continue;
       run_phase(context, index);
       publish_gradients(context, phase);
     }

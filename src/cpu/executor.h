@@ -24,9 +24,9 @@ class Executor {
   std::vector<Tally> train(std::span<const Step> steps);
   std::vector<OpProfile> profile(std::span<const Step> steps);
   Tally gradient(const Batch& batch, Reducer* reducer);
-  /// Half of that. The phase with the loss counts as forward.
-  enum class Half { kForward, kBackward };
-  Tally run_half(Half half, const Batch& batch, Reducer* reducer);
+  /// The phase with the loss counts as forward.
+  enum class Part { kForward, kBackward, kWhole };
+  Tally run_part(Part part, const Batch& batch, Reducer* reducer);
   void apply(const Update& update);
   void infer(const Dataset& data, std::span<const uint32_t> rows, float* logits);
 

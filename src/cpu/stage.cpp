@@ -24,11 +24,11 @@ class CpuStage final : public Stage {
   }
 
   Tally forward(const Batch& batch, Reducer* reducer) override {
-    return executor_.run_half(Executor::Half::kForward, batch, reducer);
+    return executor_.run_part(Executor::Part::kForward, batch, reducer);
   }
 
   void backward(const Batch& batch, Reducer* reducer) override {
-    executor_.run_half(Executor::Half::kBackward, batch, reducer);
+    executor_.run_part(Executor::Part::kBackward, batch, reducer);
   }
 
  private:
