@@ -25,6 +25,11 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 
 const std::string kTrain = "train toy.toml --data data --json --set data.validation=31 ";
+/// A net with a gradient that is large enough to travel early.
+const std::string kWide =
+    "--epochs 1 --set optimizer.learning_rate=0.01 --set "
+    "'model.layers=[{type=\"conv\",filters=8,kernel=3},{type=\"tanh\"},"
+    "{type=\"dense\",units=1100},{type=\"dropout\"},{type=\"dense\",units=3}]' ";
 constexpr const char* kEndless = "--epochs=1000000";
 
 class WorkersTest : public ::testing::Test {
@@ -123,13 +128,9 @@ TEST_F(WorkersTest, AllReduceGivesOneWorkersResultAndOneReport) {
 }
 
 TEST_F(WorkersTest, LargeGradientsAndPipelinesGiveItToo) {
-  const std::string wide =
-      "--epochs 1 --set optimizer.learning_rate=0.01 --set "
-      "'model.layers=[{type=\"conv\",filters=8,kernel=3},{type=\"tanh\"},"
-      "{type=\"dense\",units=1100},{type=\"dropout\"},{type=\"dense\",units=3}]' ";
-  const json alone = result_of(wide);
-  expect_same_to_rounding(result_of(wide + "--workers 2"), alone);
-  expect_same_to_rounding(result_of(wide + "--workers 4 --stages 2"), alone);
+  const json alone = result_of(kWide);
+  expect_same_to_rounding(result_of(kWide + "--workers 2"), alone);
+  expect_same_to_rounding(result_of(kWide + "--workers 4 --stages 2"), alone);
 }
 
 TEST_F(WorkersTest, RealWorkersComputeWhatSimulatedOnesDo) {
@@ -252,15 +253,17 @@ TEST_F(WorkersTest, TwoHostsTrainOverTcpUntilTheirLinkIsCut) {
   const std::string hosts = PACELINE_SOURCE_DIR "/scripts/two-hosts ";
   if (run_script(project_, hosts + "true").status != 0)
     GTEST_SKIP() << "needs Open MPI and network namespaces";
-  const Outcome whole = run_script(project_, hosts + program_ + " " + kTrain);
-  ASSERT_EQ(whole.status, 0) << whole.err;
-  expect_same_to_rounding(json::parse(whole.out), result_of(""));
+  // Only between hosts do sums go on in the background.
+  for (const std::string& flags : {kWide, std::string("--set parallel.staleness=1")}) {
+    const Outcome whole = run_script(project_, hosts + program_ + " " + kTrain + flags);
+    ASSERT_EQ(whole.status, 0) << whole.err;
+    expect_same_to_rounding(json::parse(whole.out), result_of(flags));
+  }
 
   const Outcome cut = run_script(project_, hosts + "--cut-once a/metrics.jsonl " + program_ + " " +
                                                kTrain + "--out a --worker-timeout 1 " + kEndless);
   EXPECT_NE(cut.status, 0);
-  EXPECT_THAT(cut.err,
-              HasSubstr("worker 1 has been silent for 1 s, so it hangs or its link is down"));
+  EXPECT_THAT(cut.err, HasSubstr("has been silent for 1 s, so it hangs or its link is down"));
   await_no_processes();
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
-#include <deque>
 #include <exception>
 #include <list>
 #include <mutex>
@@ -31,15 +30,21 @@ class Waiting {
 /// MPI's own waits spin. This one sleeps for a small share of the time that it has waited.
 class Backoff {
  public:
-  void pause() const {
+  void sleep() const {
     using std::chrono::microseconds;
-    const auto waited = std::chrono::duration_cast<microseconds>(Clock::now() - start_);
-    if (waited < microseconds(50)) return std::this_thread::yield();
-    std::this_thread::sleep_for(std::min(waited / 16, microseconds(1000)) + microseconds(1));
+    std::this_thread::sleep_for(
+        std::clamp<Clock::duration>(waited() / 16, microseconds(1), microseconds(1000)));
+  }
+
+  /// For a caller with nothing else to do, whose answer often comes at once.
+  void pause() const {
+    waited() < std::chrono::microseconds(50) ? std::this_thread::yield() : sleep();
   }
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  Clock::duration waited() const { return Clock::now() - start_; }
 
   Clock::time_point start_ = Clock::now();
 };
@@ -48,92 +53,83 @@ int count_of(auto values) {
   return static_cast<int>(values.size());
 }
 
-/// Data moves only while some thread is inside MPI, so this one carries sums and messages on while
-/// the caller computes.
+/// Data moves only while some thread is inside MPI, so this one looks in now and then while the
+/// caller computes. It sleeps in between: one that spun would fight the caller for its core.
 class Courier {
  public:
-  explicit Courier(MPI_Comm group) { MPI_Comm_dup(group, &channel_); }
-
   ~Courier() {
     // After an error the job is about to be aborted, and peers may never answer.
     if (std::uncaught_exceptions() > 0) return;
-    wait_until([&] { return sums_.empty() && parcels_.empty(); });
-    thread_ = {};
-    MPI_Comm_free(&channel_);
+    finish([](const Errand&) { return true; });
   }
 
-  void add_sum(std::span<float> values) {
-    add([&] { sums_.push_back(values); });
+  /// `content` is a message's, and null for a sum.
+  void add(MPI_Request request, std::shared_ptr<const Bytes> content) {
+    const std::scoped_lock lock(mutex_);
+    errands_.push_back({request, std::move(content)});
+    backoff_ = {};
+    if (!thread_.joinable())
+      thread_ = std::jthread([this](const std::stop_token& stopping) { serve(stopping); });
+    added_.notify_one();
   }
-  void add_parcel(MPI_Request request, std::shared_ptr<const Bytes> content) {
-    add([&] { parcels_.push_back({request, std::move(content)}); });
-  }
+
   void finish_sums() {
-    wait_until([&] { return sums_.empty(); });
+    finish([](const Errand& errand) { return !errand.content; });
   }
 
  private:
-  /// A message on its way.
-  struct Parcel {
+  struct Errand {
     MPI_Request request;
     std::shared_ptr<const Bytes> content;
   };
 
-  template <class Change>
-  void add(const Change& change) {
+  template <class Choice>
+  void finish(const Choice& chosen) {
     const std::scoped_lock lock(mutex_);
-    change();
-    backoff_ = {};
-    if (!thread_.joinable())
-      thread_ = std::jthread([this](const std::stop_token& stopping) { serve(stopping); });
-    changed_.notify_all();
-  }
-
-  template <class Condition>
-  void wait_until(const Condition& condition) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, condition);
+    errands_.remove_if([&](Errand& errand) {
+      if (chosen(errand)) MPI_Wait(&errand.request, MPI_STATUS_IGNORE);
+      return errand.request == MPI_REQUEST_NULL;
+    });
   }
 
   void serve(const std::stop_token& stopping) {
     std::unique_lock lock(mutex_);
-    while (changed_.wait(lock, stopping, [&] { return !sums_.empty() || !parcels_.empty(); }) &&
+    while (added_.wait(lock, stopping, [&] { return !errands_.empty(); }) &&
            !stopping.stop_requested()) {
-      const std::span<float> values = sums_.empty() ? std::span<float>() : sums_.front();
-      const bool sums = !sums_.empty();
+      errands_.remove_if([](Errand& errand) {
+        int done = 0;
+        MPI_Test(&errand.request, &done, MPI_STATUS_IGNORE);
+        return done != 0;
+      });
       const Backoff backoff = backoff_;
       lock.unlock();
-      if (sums) {
-        MPI_Allreduce(MPI_IN_PLACE, values.data(), count_of(values), MPI_FLOAT, MPI_SUM, channel_);
-      } else {
-        backoff.pause();
-      }
+      backoff.sleep();
       lock.lock();
-      if (sums) sums_.pop_front();
-      parcels_.remove_if([](Parcel& parcel) {
-        int delivered = 0;
-        MPI_Test(&parcel.request, &delivered, MPI_STATUS_IGNORE);
-        return delivered != 0;
-      });
-      changed_.notify_all();
     }
   }
 
-  MPI_Comm channel_ = MPI_COMM_NULL;
   std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::deque<std::span<float>> sums_;
-  std::list<Parcel> parcels_;
+  std::condition_variable_any added_;
+  std::list<Errand> errands_;
   Backoff backoff_;
   std::jthread thread_;
 };
 
+bool is_on_one_host(MPI_Comm group, int size) {
+  MPI_Comm host = MPI_COMM_NULL;
+  int neighbours = 0;
+  MPI_Comm_split_type(group, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  MPI_Comm_size(host, &neighbours);
+  MPI_Comm_free(&host);
+  return neighbours == size;
+}
+
 class MpiCommunicator final : public Communicator {
  public:
-  MpiCommunicator(MPI_Comm group, Activity& activity)
-      : group_(group), activity_(activity), courier_(group) {
+  MpiCommunicator(MPI_Comm group, Activity& activity) : group_(group), activity_(activity) {
     MPI_Comm_rank(group, &rank_);
     MPI_Comm_size(group, &size_);
+    on_one_host_ = is_on_one_host(group, size_);
   }
 
   int rank() const override { return rank_; }
@@ -149,7 +145,15 @@ class MpiCommunicator final : public Communicator {
     MPI_Allreduce(MPI_IN_PLACE, values.data(), count_of(values), MPI_DOUBLE, MPI_SUM, group_);
   }
 
-  void start_sum(std::span<float> values) override { courier_.add_sum(values); }
+  void start_sum(std::span<float> values) override {
+    // Through shared memory the cores do all the work, so there is nothing to overlap with. Nor is
+    // there for fewer values than workers.
+    if (on_one_host_ || count_of(values) < size_) return sum(values);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, values.data(), count_of(values), MPI_FLOAT, MPI_SUM, group_,
+                   &request);
+    courier_.add(request, nullptr);
+  }
 
   void finish_sums() override {
     const Waiting waiting(activity_);
@@ -189,7 +193,7 @@ class MpiCommunicator final : public Communicator {
     MPI_Isend(content->data(), count_of(std::span(*content)), MPI_BYTE, receiver, tag, group_,
               &request);
     MPI_Test(&request, &delivered, MPI_STATUS_IGNORE);
-    if (delivered == 0) courier_.add_parcel(request, std::move(content));
+    if (delivered == 0) courier_.add(request, std::move(content));
   }
 
   Received receive(std::span<const int> senders, int tag) override {
@@ -226,6 +230,7 @@ class MpiCommunicator final : public Communicator {
   Courier courier_;
   int rank_ = 0;
   int size_ = 0;
+  bool on_one_host_ = false;
   std::atomic<bool> abandoned_{false};
 };
 

@@ -50,6 +50,8 @@ class MpiWorld final : public World {
 extern "C" [[gnu::visibility("default")]] World* paceline_join_world(double timeout_seconds) {
   // A thread that waits in Open MPI then leaves its core to those that compute.
   setenv("OMPI_MCA_mpi_yield_when_idle", "1", /*overwrite=*/0);
+  // Rabenseifner's. Its default for background sums in place sends the whole array along a tree.
+  setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "3", /*overwrite=*/0);
   const Deadline deadline = deadline_for("join", timeout_seconds);
   int level = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
