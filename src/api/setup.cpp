@@ -58,6 +58,12 @@ std::unique_ptr<cpu::ProfilingLearner> start_learner(const Setup& setup,
 void require_same_job(const Setup& setup, Communicator& peers) {
   const Provenance provenance = setup.provenance();
   std::map<std::string, std::string> parts = provenance.data;
+  // All workers must have the same parts, or they would not make the same calls.
+  parts.try_emplace("validation samples");
+  parts.try_emplace("validation labels");
+  if (setup.splits.test) add_fingerprints(parts, "test", *setup.splits.test);
+  parts.try_emplace("test samples");
+  parts.try_emplace("test labels");
   parts["recipe"] = print_recipe(provenance.settings);
   parts["--stages"] = std::to_string(setup.placement.stages);
   parts["version of Paceline"] = version();
@@ -140,7 +146,8 @@ double Setup::training_bytes() const {
 
 void Setup::require_memory_to_train() const {
   require_memory(
-      placement.on_host * working_bytes(*this) + checkpoint_bytes(*this),
+      placement.on_host * working_bytes(*this) +
+          (placement.has_first ? checkpoint_bytes(*this) : 0),
       fmt::format(
           "training this model ({} parameters, batch size {}{})", network.trainable_values(),
           pace.largest_batch,

@@ -217,7 +217,7 @@ TrainResult train_recipe(const RecipeSource& source, const TrainOptions& options
   const Workplace workplace(options.compute);
   const Recipe recipe = read_recipe(source);
   std::optional<RunFolder> folder;
-  if (workplace.has_first()) folder.emplace(options.out, recipe.name, use_of(options));
+  if (workplace.placement().has_first) folder.emplace(options.out, recipe.name, use_of(options));
   const Setup setup(recipe.settings, workplace.placement());
   setup.require_memory_to_train();
   const Call call{options, setup, setup.provenance(), interruption};

@@ -18,6 +18,7 @@ Workplace::Workplace(const Compute& compute) : link_(compute.workers.link) {
     if (asked.simulate) reject("--simulate runs in one process, so start it without a launcher");
     launched_ = &join_launched_workers(asked.timeout_seconds);
     placement_.workers = launched_->size();
+    placement_.has_first = launched_->rank() == 0;
     if (asked.count.value_or(placement_.workers) != placement_.workers) {
       reject("--workers is {}, but the launcher started {}; leave it out", *asked.count,
              placement_.workers);

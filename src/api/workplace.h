@@ -16,6 +16,8 @@ struct Placement {
   int stages = 1;
   /// The workers that share this machine's memory.
   int on_host = 1;
+  /// Whether the first worker is in this process.
+  bool has_first = true;
 };
 
 /// The workers of one call: this process alone, simulated ones, or a launcher's.
@@ -25,8 +27,6 @@ class Workplace {
   explicit Workplace(const Compute& compute);
 
   const Placement& placement() const { return placement_; }
-  /// Whether the first worker is in this process.
-  bool has_first() const { return launched_ == nullptr || launched_->rank() == 0; }
 
   /// Calls `work` for each worker in this process, and returns the result of the first of those.
   template <class Work>

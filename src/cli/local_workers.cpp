@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 #include <thread>
 #include <tuple>
@@ -102,18 +103,38 @@ pid_t start(Words words) {
   _exit(kRunFailed);
 }
 
+/// Those of this supervisor that are still alive, as a frozen one is after its launcher has died.
+std::vector<pid_t> remaining_workers() {
+  const std::string mark = fmt::format("{}={}", kSupervisorVariable, getpid());
+  std::vector<pid_t> found;
+  for (const std::filesystem::path& process : std::filesystem::directory_iterator("/proc")) {
+    const auto id = static_cast<pid_t>(std::strtol(process.filename().c_str(), nullptr, 10));
+    std::ifstream variables(process / "environ");
+    for (std::string entry; id > 0 && std::getline(variables, entry, '\0');) {
+      if (entry == mark) found.push_back(id);
+    }
+  }
+  return found;
+}
+
 /// Returns the launcher's wait status.
 int supervise(pid_t launcher) {
   constexpr useconds_t kPollMicroseconds = 5000;
+  constexpr int kPollsBetweenRequests = 200;
   int status = 0;
-  for (bool told = false; waitpid(launcher, &status, WNOHANG) == 0; usleep(kPollMicroseconds)) {
-    // Launchers pass this one on, where after SIGTERM they would soon kill.
-    if (!told && stop_requested()) told = kill(launcher, SIGUSR1) == 0;
+  for (int polls = 0; waitpid(launcher, &status, WNOHANG) == 0; usleep(kPollMicroseconds)) {
+    // Launchers pass this one on, where after SIGTERM they would soon kill. It is repeated, since
+    // workers that are still starting miss it.
+    if (stop_requested() && polls++ % kPollsBetweenRequests == 0) kill(launcher, SIGUSR1);
   }
-  while (wait(nullptr) > 0) continue;
+  for (auto left = remaining_workers(); !left.empty(); left = remaining_workers()) {
+    for (const pid_t worker : left) kill(worker, SIGKILL);
+    usleep(kPollMicroseconds);
+  }
   return status;
 }
 
+/// Where the kernel has no pidfd, it never fires, and the launcher ends the workers a little later.
 void exit_with(pid_t one, pid_t other) {
   const auto watch = [](pid_t process) {
     return pollfd{static_cast<int>(syscall(SYS_pidfd_open, process, 0)), POLLIN};
@@ -139,8 +160,6 @@ bool starts_workers(const Arguments& arguments) {
 }
 
 std::optional<int> run_workers(const Verb& verb, const Arguments& arguments) {
-  // If the launcher dies, its workers become this process's to wait for.
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
   defer_stop_signals();
   const int ending = supervise(start(command_for(verb, arguments)));
   const int status = WIFEXITED(ending) ? WEXITSTATUS(ending) : -1;

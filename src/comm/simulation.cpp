@@ -49,6 +49,7 @@ struct Host {
   /// When each direction is free again.
   double outgoing_free = 0;
   double incoming_free = 0;
+  int last_sender = -1;
 };
 
 /// What all workers share. The mutex guards every group too.
@@ -179,11 +180,7 @@ class SimulatedCommunicator final : public Communicator {
     cluster_.wait(lock, [&] { return !box.empty(); });
     Letter letter = std::move(box.front());
     box.pop_front();
-    if (senders.front() != rank_) {
-      const double wire =
-          Transfer{1, static_cast<double>(letter.content->size())}.wire_seconds(cluster_.link);
-      letter.arrival = host().incoming_free = std::max(letter.arrival, host().incoming_free + wire);
-    }
+    if (senders.front() != rank_) letter.arrival = take_in(letter, group_->hosts[senders.front()]);
     clock.wait_until(letter.arrival);
     return {senders.front(), *letter.content};
   }
@@ -203,6 +200,15 @@ class SimulatedCommunicator final : public Communicator {
   }
 
   Host& host() { return cluster_.hosts[group_->hosts[rank_]]; }
+
+  /// When it is through this worker's link. One sender's letters have already queued on its own.
+  double take_in(const Letter& letter, int sender) {
+    Host& own = host();
+    const Transfer transfer{1, static_cast<double>(letter.content->size())};
+    const double queued =
+        std::exchange(own.last_sender, sender) == sender ? 0 : transfer.wire_seconds(cluster_.link);
+    return own.incoming_free = std::max(letter.arrival, own.incoming_free + queued);
+  }
 
   void count(const Transfer& transfer) {
     host().sent.bytes += transfer.bytes;

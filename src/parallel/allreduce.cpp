@@ -76,6 +76,8 @@ class AllReduce final : public Strategy {
     return one_bit_ ? one_bit_->state() : std::vector<StateArray>{{"late", late_.span()}};
   }
 
+  std::span<int64_t> counters() override { return {&late_samples_, 1}; }
+
  private:
   bool is_warm(const StepFacts& facts) const {
     const Interval& start = worker_.settings.warm_start;
@@ -107,17 +109,17 @@ class AllReduce final : public Strategy {
     worker_.peers.finish_sums();
     std::ranges::swap_ranges(gradients_, late_.span());
     worker_.peers.start_sum(late_.span());
-    if (step.facts.step > 0) {
-      StepFacts facts = step.facts;
-      --facts.step;
-      worker_.learner.apply(worker_.optimizer.update(facts));
-    }
+    StepFacts facts = step.facts;
+    std::swap(facts.samples, late_samples_);
+    if (facts.step-- > 0) worker_.learner.apply(worker_.optimizer.update(facts));
     return tally;
   }
 
   Worker worker_;
   std::span<float> gradients_;
   Buffer<float> late_;
+  /// Of the batch of those gradients, which a rate per sample depends on.
+  int64_t late_samples_ = 0;
   std::optional<OneBitSum> one_bit_;
 };
 

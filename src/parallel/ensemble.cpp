@@ -201,7 +201,8 @@ void Ensemble::restore(EnsembleState state) {
   state.counters.resize(counters.size() * peers_.size());
   peers_.broadcast(std::as_writable_bytes(std::span(state.counters)), 0);
   std::ranges::copy(
-      std::span(state.counters).subspan(counters.size() * peers_.rank(), counters.size()),
+      std::span(state.counters)
+          .subspan(same_workers ? counters.size() * peers_.rank() : 0, counters.size()),
       counters.begin());
   for (const StateArray& array : state_arrays()) restore_array(array, state.tensors, same_workers);
 }

@@ -62,7 +62,8 @@ class Strategy {
   virtual bool drifts() const { return false; }
 
   virtual std::vector<StateArray> state() { return {}; }
-  /// This worker's, which are saved too. Every worker has equally many.
+  /// This worker's, which are saved too. Every worker has equally many. With another
+  /// count of workers, each resumes with the first's.
   virtual std::span<int64_t> counters() { return {}; }
 
   /// On the first worker.

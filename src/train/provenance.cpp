@@ -14,14 +14,6 @@ namespace {
 
 using Values = std::map<std::string, std::string>;
 
-void add_fingerprints(Values& data, const std::string& split, const Dataset& samples) {
-  const std::span bytes(static_cast<const std::byte*>(samples.values),
-                        samples.size * samples.sample_bytes());
-  data[split + " samples"] = fmt::format("{} of {} with {}", samples.size, samples.shape.text(),
-                                         Checksum().add(bytes).text());
-  data[split + " labels"] = Checksum().add(samples.labels).text();
-}
-
 bool sets_length(std::string_view key) {
   constexpr std::string_view kKeys[] = {"train.epochs", "train.steps", "schedule.stop_below",
                                         "early_stopping.patience",
@@ -40,6 +32,14 @@ void for_each_change(Values before, Values now, const Report& report) {
 }
 
 }  // namespace
+
+void add_fingerprints(Values& data, const std::string& split, const Dataset& samples) {
+  const std::span bytes(static_cast<const std::byte*>(samples.values),
+                        samples.size * samples.sample_bytes());
+  data[split + " samples"] = fmt::format("{} of {} with {}", samples.size, samples.shape.text(),
+                                         Checksum().add(bytes).text());
+  data[split + " labels"] = Checksum().add(samples.labels).text();
+}
 
 Provenance trace_provenance(Settings settings, const Dataset& training, const Dataset* validation,
                             const Classes& classes) {

@@ -16,6 +16,10 @@ struct Provenance {
   std::map<std::string, std::string> data;
 };
 
+/// Adds "SPLIT samples" and "SPLIT labels".
+void add_fingerprints(std::map<std::string, std::string>& data, const std::string& split,
+                      const Dataset& samples);
+
 /// `validation` is null unless it is apart from the training split.
 Provenance trace_provenance(Settings settings, const Dataset& training, const Dataset* validation,
                             const Classes& classes);

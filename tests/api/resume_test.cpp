@@ -126,6 +126,24 @@ TEST_F(ResumeTest, EachSynchronousStrategyKeepsItsState) {
   }
 }
 
+TEST_F(ResumeTest, ALateGradientKeepsTheRateOfItsOwnBatch) {
+  // The gradient of the first step, of 16 samples, is applied in the second, of 7.
+  const Overrides late{"optimizer={learning_rate=0.01,per_sample=true}", "train.keep=last",
+                       "data.validation=127", "parallel.staleness=1", "train.steps=2"};
+  Overrides prompt = late;
+  prompt.insert(prompt.end(), {"parallel.staleness=0", "train.steps=1"});
+  workers_ = {.count = 2, .simulate = true};
+  Overrides stepwise = late;
+  stepwise.emplace_back("train.checkpoint_every=1 step");
+  run_until(1, "late", stepwise);
+  workers_.count = 3;
+  run("late", late);
+  run("prompt", prompt);
+  EXPECT_THAT(load_model(project_ / "late").weights.at("6.bias").values,
+              ::testing::Pointwise(::testing::FloatNear(1e-6F),
+                                   load_model(project_ / "prompt").weights.at("6.bias").values));
+}
+
 TEST_F(ResumeTest, AnAsynchronousServerRepeatsWhenSimulatedAndGoesOnFromItsState) {
   workers_ = {.count = 3, .simulate = true};
   const Overrides overrides{"parallel={strategy='parameter_server',sync='async'}"};

@@ -205,6 +205,14 @@ TEST_F(WorkersTest, WorkersDoNotOutliveTheirSupervisor) {
   await_no_processes();
 }
 
+TEST_F(WorkersTest, TheSupervisorDoesNotWaitForAChildThatItInherited) {
+  EXPECT_EQ(run_script(project_,
+                       "bash -c 'exec " + program_ + " " + kTrain + "--workers 2 > >(cat >log)'")
+                .status,
+            0);
+  await_no_processes();
+}
+
 TEST_F(WorkersTest, AnErrorIsGivenOnceAndNotRetried) {
   const Outcome diverged =
       run_script(project_, "paceline " + kTrain + "--workers 3 --set optimizer.learning_rate=1e30");
@@ -226,6 +234,9 @@ TEST_F(WorkersTest, AWorkerThatLacksTheDataOrHasOtherDataIsNamed) {
     return outcome.err;
   };
   EXPECT_THAT(second_reading("nowhere"), HasSubstr("error: worker 1: nowhere is neither"));
+  run_script(project_, "mkdir other && cp data/train* other");
+  EXPECT_THAT(second_reading("other"), HasSubstr("worker 1: it differs from worker 0 in its test"));
+  run_script(project_, "cp data/t10k* other");
   write_toy_split(project_, "other/train", 149);
   EXPECT_THAT(second_reading("other"),
               HasSubstr("error: worker 1: it differs from worker 0 in its training"));

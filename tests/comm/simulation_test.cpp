@@ -66,6 +66,18 @@ TEST(Simulation, TimesASumByTheFasterAlgorithm) {
   });
 }
 
+TEST(Simulation, MessagesTakeNoLongerForBeingReadOutOfOrder) {
+  simulate_workers(2, kSlowLink, [](Communicator& peers) {
+    const int sender = 0;
+    for (const int tag : {1, 2}) {
+      if (peers.rank() == sender) peers.send(1, tag, std::make_shared<const Bytes>(1000));
+    }
+    if (peers.rank() == sender) return;
+    for (const int tag : {2, 1}) peers.receive({&sender, 1}, tag);
+    EXPECT_NEAR(peers.usage().seconds, 100 + 2 * 1000, 20);
+  });
+}
+
 TEST(Simulation, MessagesToOneWorkerQueueOnItsLink) {
   simulate_workers(4, kSlowLink, [](Communicator& peers) {
     if (peers.rank() > 0) return peers.send(0, 7, std::make_shared<const Bytes>(1000));

@@ -59,8 +59,14 @@ class Courier {
  public:
   ~Courier() {
     // After an error the job is about to be aborted, and peers may never answer.
-    if (std::uncaught_exceptions() > 0) return;
-    finish([](const Errand&) { return true; });
+    if (std::uncaught_exceptions() == 0) {
+      finish([](const Errand&) { return true; });
+      return;
+    }
+    // MPI may read the messages until then.
+    static std::list<Errand> unfinished;
+    const std::scoped_lock lock(mutex_);
+    unfinished.splice(unfinished.end(), errands_);
   }
 
   /// `content` is a message's, and null for a sum.
@@ -201,7 +207,10 @@ class MpiCommunicator final : public Communicator {
     const int sender = senders.size() == 1 ? senders.front() : MPI_ANY_SOURCE;
     MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;
-    poll([&](int* found) { MPI_Improbe(sender, tag, group_, found, &message, &status); });
+    poll([&](int* found) {
+      if (abandoned_) throw Abandoned();
+      MPI_Improbe(sender, tag, group_, found, &message, &status);
+    });
     int bytes = 0;
     MPI_Get_count(&status, MPI_BYTE, &bytes);
     Received received{status.MPI_SOURCE, Bytes(bytes)};
@@ -215,13 +224,12 @@ class MpiCommunicator final : public Communicator {
 
  private:
   template <class Test>
-  void poll(const Test& test) const {
+  static void poll(const Test& test) {
     const Backoff backoff;
     for (int done = 0;; backoff.pause()) {
       // Open MPI answers first and then looks for news, so only a second try is up to date.
       for (int tries = 0; tries < 2 && done == 0; ++tries) test(&done);
       if (done != 0) return;
-      if (abandoned_) throw Abandoned();
     }
   }
 
