@@ -3,12 +3,23 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "comm/mpi/mpi_communicator.h"
 #include "comm/mpi/watchdog.h"
 
 namespace paceline::mpi {
 namespace {
+
+constexpr std::pair<const char*, const char*> kOpenMpiDefaults[] = {
+    // A thread that waits then leaves its core to those that compute.
+    {"OMPI_MCA_mpi_yield_when_idle", "1"},
+    // Rabenseifner's. The default for background sums in place sends the whole array along a tree.
+    {"OMPI_MCA_coll_libnbc_iallreduce_algorithm", "3"},
+    // Larger messages wait for a go-ahead, which queues behind the data that comes the other way,
+    // so that a slow link is used in one direction at a time.
+    {"OMPI_MCA_btl_tcp_eager_limit", "1048576"},
+    {"OMPI_MCA_btl_tcp_max_send_size", "1048576"}};
 
 /// A large job takes long to start, whatever its timeout.
 Deadline deadline_for(const char* action, double timeout_seconds) {
@@ -48,10 +59,7 @@ class MpiWorld final : public World {
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] World* paceline_join_world(double timeout_seconds) {
-  // A thread that waits in Open MPI then leaves its core to those that compute.
-  setenv("OMPI_MCA_mpi_yield_when_idle", "1", /*overwrite=*/0);
-  // Rabenseifner's. Its default for background sums in place sends the whole array along a tree.
-  setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "3", /*overwrite=*/0);
+  for (const auto& [name, value] : kOpenMpiDefaults) setenv(name, value, /*overwrite=*/0);
   const Deadline deadline = deadline_for("join", timeout_seconds);
   int level = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
