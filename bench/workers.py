@@ -1,4 +1,4 @@
-"""Several workers: their speed, their accuracy, their time on a slow link, and simulated scaling."""
+"""Several workers: speed, accuracy, time on a slow link, and simulated scaling."""
 
 import json
 import statistics

@@ -16,8 +16,8 @@ def layers_of(net, shape):
     return network.resolve(recipe.load(recipe.locate(net)).model.layers, shape)
 
 
-def test_every_recipe_in_the_repository_ends_in_ten_scores():
-    paths = [*recipe.ROOT.glob("bench/*/*.toml"), *recipe.BUILT_IN.glob("*.toml")]
+def test_every_recipe_that_the_peers_run_ends_in_ten_scores():
+    paths = [*recipe.ROOT.glob("bench/*/*.toml"), recipe.BUILT_IN / "mnist.toml"]
     assert len(paths) > 8
     for path in paths:
         data = recipe.load(path).data

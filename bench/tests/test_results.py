@@ -38,7 +38,7 @@ def test_variants_suit_the_net_unless_they_are_named(idx_folder):
     assert "jax-unroll-1t" not in names([], linear, threads=1)
     assert "torch-eager-nchw" in set(names([], cntk)) - set(names([], linear))
     assert not [name for name in names([], cntk) if name.endswith("-1t")]
-    assert names(["jax-jit*", "jax-jit"], cntk) == ["jax-jit", "jax-jit-1t"]
+    assert names(["jax-jit-e*", "jax-jit-eigen"], cntk) == ["jax-jit-eigen", "jax-jit-eigen-1t"]
     with pytest.raises(BenchError, match="tensorflow"):
         names(["jax-jit", "tensorflow"], cntk)
 

@@ -46,7 +46,7 @@ std::string csv_cell(std::string_view text) {
   std::string cell = printable(text);
   const size_t start = cell.find_first_not_of(' ');
   if (start != std::string::npos && cell.find_first_of("=+-@") == start && !is_number(cell)) {
-    cell.insert(0, "'");
+    cell.insert(cell.begin(), '\'');
   }
   // Many spreadsheets also split at semicolons.
   if (cell.find_first_of(",;\"") == std::string::npos) return cell;

@@ -20,17 +20,21 @@
 namespace paceline {
 namespace {
 
+thread_local double simulated_seconds = 0;
+/// In the thread's processor time.
+thread_local double restarted_at = 0;
+
 /// The calling thread's simulated time. It stands still while one of these lives, since the
 /// simulation's own work is no part of what is estimated.
 class StoppedClock {
  public:
-  StoppedClock() { now_ += processor_seconds() - restarted_; }
+  StoppedClock() { simulated_seconds += processor_seconds() - restarted_at; }
   StoppedClock(const StoppedClock&) = delete;
   StoppedClock& operator=(const StoppedClock&) = delete;
-  ~StoppedClock() { restarted_ = processor_seconds(); }
+  ~StoppedClock() { restarted_at = processor_seconds(); }
 
-  double now() const { return now_; }
-  void wait_until(double time) const { now_ = std::max(now_, time); }
+  double now() const { return simulated_seconds; }
+  void wait_until(double time) const { simulated_seconds = std::max(simulated_seconds, time); }
 
  private:
   static double processor_seconds() {
@@ -38,9 +42,6 @@ class StoppedClock {
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
   }
-
-  static inline thread_local double now_ = 0;
-  static inline thread_local double restarted_ = 0;
 };
 
 /// One worker's link.

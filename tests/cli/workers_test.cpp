@@ -265,8 +265,9 @@ TEST_F(WorkersTest, TwoHostsTrainOverTcpUntilTheirLinkIsCut) {
   if (run_script(project_, hosts + "true").status != 0)
     GTEST_SKIP() << "needs Open MPI and network namespaces";
   // Only between hosts do sums go on in the background.
+  const std::string train = hosts + program_ + " " + kTrain;
   for (const std::string& flags : {kWide, std::string("--set parallel.staleness=1")}) {
-    const Outcome whole = run_script(project_, hosts + program_ + " " + kTrain + flags);
+    const Outcome whole = run_script(project_, train + flags);
     ASSERT_EQ(whole.status, 0) << whole.err;
     expect_same_to_rounding(json::parse(whole.out), result_of(flags));
   }

@@ -326,7 +326,8 @@ TEST_F(Formulas, TheServerDropsWhatIsStalerThanItsBound) {
   train(kSteps);
   const std::vector<int64_t>& histogram = staleness_.value().histogram;
   EXPECT_GT(staleness_->dropped, 0);
-  EXPECT_EQ(staleness_->dropped, std::accumulate(histogram.begin() + 2, histogram.end(), 0));
+  EXPECT_EQ(staleness_->dropped,
+            std::accumulate(histogram.begin() + 2, histogram.end(), int64_t{0}));
 }
 
 TEST(Ensemble, InfersEachRowOnceEvenWithFewerRowsThanWorkers) {
