@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -25,7 +26,28 @@ namespace paceline::cli {
 namespace {
 
 constexpr const char* kSupervisorVariable = "PACELINE_SUPERVISOR";
-constexpr int kReportedFailure = 81;
+constexpr int kReportSignal = SIGUSR2;
+constexpr int kNoReport = -1;
+
+/// The first exit status that a worker has told of.
+std::atomic<int> reported{kNoReport};
+
+void listen_for_reports() {
+  reported = kNoReport;
+  struct sigaction action {};
+  action.sa_sigaction = [](int /*signal*/, siginfo_t* info, void* /*context*/) {
+    int none = kNoReport;
+    if (info->si_code == SI_QUEUE) reported.compare_exchange_strong(none, info->si_value.sival_int);
+  };
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigaction(kReportSignal, &action, nullptr);
+}
+
+/// 0 if there is none.
+pid_t supervisor() {
+  const char* id = std::getenv(kSupervisorVariable);
+  return id != nullptr ? static_cast<pid_t>(std::strtol(id, nullptr, 10)) : 0;
+}
 
 /// Open MPI 4 and 5 take options from the environment, and other launchers ignore them. The
 /// user's own values win.
@@ -152,7 +174,7 @@ bool starts_workers(const Arguments& arguments) {
   require_valid(workers);
   const bool starts =
       workers.count.value_or(workers.stages) > 1 && !workers.simulate && !is_launched();
-  if (starts && std::getenv(kSupervisorVariable) != nullptr) {
+  if (starts && supervisor() != 0) {
     reject("{} did not tell its processes how many they are, so it cannot start workers",
            mpi_launcher());
   }
@@ -161,19 +183,19 @@ bool starts_workers(const Arguments& arguments) {
 
 std::optional<int> run_workers(const Verb& verb, const Arguments& arguments) {
   defer_stop_signals();
+  listen_for_reports();
   const int ending = supervise(start(command_for(verb, arguments)));
-  const int status = WIFEXITED(ending) ? WEXITSTATUS(ending) : -1;
-  if (status == kReportedFailure) return kRunFailed;
-  if (status == 0 || status == kWrongInput || status == kStopped) return status;
-  return stop_requested() ? std::optional(kStopped) : std::nullopt;
+  if (reported != kNoReport) return reported;
+  // Workers that are stopped before they train have no time to report.
+  const bool stopped = stop_requested() || (WIFEXITED(ending) && WEXITSTATUS(ending) == kStopped);
+  return stopped ? std::optional(kStopped) : std::nullopt;
 }
 
 void attach_to_supervisor() {
-  const char* supervisor = std::getenv(kSupervisorVariable);
-  if (supervisor == nullptr) return;
-  exit_with(static_cast<pid_t>(std::strtol(supervisor, nullptr, 10)), getppid());
+  if (supervisor() == 0) return;
+  exit_with(supervisor(), getppid());
   // The launcher's pipe is no terminal, and would get no progress bar.
-  const std::string errors = fmt::format("/proc/{}/fd/2", supervisor);
+  const std::string errors = fmt::format("/proc/{}/fd/2", supervisor());
   std::error_code ignored;
   if (!std::filesystem::is_character_file(errors, ignored)) return;
   const int terminal = open(errors.c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC);
@@ -181,9 +203,8 @@ void attach_to_supervisor() {
   close(terminal);
 }
 
-int reported_status(int status) {
-  return status == kRunFailed && std::getenv(kSupervisorVariable) != nullptr ? kReportedFailure
-                                                                             : status;
+void tell_supervisor(int status) {
+  if (supervisor() > 0) sigqueue(supervisor(), kReportSignal, {.sival_int = status});
 }
 
 }  // namespace paceline::cli

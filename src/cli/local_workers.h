@@ -20,8 +20,8 @@ std::optional<int> run_workers(const Verb& verb, const Arguments& arguments);
 /// progress on the supervisor's terminal.
 void attach_to_supervisor();
 
-/// The exit status by which a worker reports `status`. A launcher also exits with 1 for troubles
-/// of its own, which a supervisor must tell from a run that would only fail again.
-int reported_status(int status);
+/// In such a process: says how the job has ended. The launcher's own exit status does not tell a
+/// failed run from a lost worker, and MPICH's can be 0 whatever happened.
+void tell_supervisor(int status);
 
 }  // namespace paceline::cli

@@ -111,8 +111,9 @@ int report(const std::exception& error, int status) {
   if (rank > 0) std::this_thread::sleep_for(std::chrono::seconds(1));
   std::cerr << "error: " + (rank ? fmt::format("worker {}: ", *rank) : "") +
                    printable_lines(error.what()) + "\n";
-  abort_workers(reported_status(status));
-  return reported_status(status);
+  tell_supervisor(status);
+  abort_workers(status);
+  return status;
 }
 
 }  // namespace
@@ -128,6 +129,7 @@ int main(int argc, char** argv) {
     // The first worker speaks for all.
     if (paceline::worker_rank() > 0) output = {};
     cli::write_result(output.text);
+    if (paceline::worker_rank() == 0) cli::tell_supervisor(output.status);
     paceline::leave_workers();
     return output.status;
   } catch (const paceline::InputError& error) {

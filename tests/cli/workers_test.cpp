@@ -262,7 +262,7 @@ TEST_F(WorkersTest, AnotherMpisLauncherIsRefused) {
 
 TEST_F(WorkersTest, TwoHostsTrainOverTcpUntilTheirLinkIsCut) {
   const std::string hosts = PACELINE_SOURCE_DIR "/scripts/two-hosts ";
-  if (run_script(project_, hosts + "true").status != 0)
+  if (run_script(project_, launcher_ + " --version | grep Open && " + hosts + "true").status != 0)
     GTEST_SKIP() << "needs Open MPI and network namespaces";
   // Only between hosts do sums go on in the background.
   const std::string train = hosts + program_ + " " + kTrain;

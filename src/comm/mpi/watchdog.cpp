@@ -47,6 +47,8 @@ Deadline::Deadline(double seconds, int status, std::string complaint)
 void abort_job(int status) {
   constexpr double kGraceSeconds = 3;
   const Deadline deadline(kGraceSeconds, status, "");
+  // MPICH's launcher would drop the message that it has not passed on yet.
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
   MPI_Abort(MPI_COMM_WORLD, status);
   _exit(status);
 }
