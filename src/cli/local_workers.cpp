@@ -58,7 +58,6 @@ constexpr std::pair<const char*, const char*> kLauncherOptions[] = {
     {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
     {"OMPI_MCA_hwloc_base_binding_policy", "none"},
     {"PRTE_MCA_hwloc_default_binding_policy", "none"},
-    {"OMPI_MCA_orte_execute_quiet", "1"},
     // All is on this machine, so no other hosts or networks are looked for or listened to.
     {"OMPI_MCA_ras", "^slurm"},
     {"OMPI_MCA_oob_tcp_if_include", "127.0.0.1/8"},
@@ -203,8 +202,8 @@ void attach_to_supervisor() {
   close(terminal);
 }
 
-void tell_supervisor(int status) {
-  if (supervisor() > 0) sigqueue(supervisor(), kReportSignal, {.sival_int = status});
+bool tell_supervisor(int status) {
+  return supervisor() > 0 && sigqueue(supervisor(), kReportSignal, {.sival_int = status}) == 0;
 }
 
 }  // namespace paceline::cli

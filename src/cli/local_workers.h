@@ -21,7 +21,8 @@ std::optional<int> run_workers(const Verb& verb, const Arguments& arguments);
 void attach_to_supervisor();
 
 /// In such a process: says how the job has ended. The launcher's own exit status does not tell a
-/// failed run from a lost worker, and MPICH's can be 0 whatever happened.
-void tell_supervisor(int status);
+/// failed run from a lost worker, and MPICH's can be 0 whatever happened. Returns whether it told
+/// one.
+bool tell_supervisor(int status);
 
 }  // namespace paceline::cli

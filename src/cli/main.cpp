@@ -129,7 +129,8 @@ int main(int argc, char** argv) {
     // The first worker speaks for all.
     if (paceline::worker_rank() > 0) output = {};
     cli::write_result(output.text);
-    if (paceline::worker_rank() == 0) cli::tell_supervisor(output.status);
+    // The launcher would take a stop for a failure, and say so at length.
+    if (paceline::worker_rank() == 0 && cli::tell_supervisor(output.status)) output.status = 0;
     paceline::leave_workers();
     return output.status;
   } catch (const paceline::InputError& error) {

@@ -174,9 +174,10 @@ TEST_F(WorkersTest, ALostWorkerIsReplacedAndChangesNothing) {
       [&] { return project_.read("log.err").find("resuming after") != std::string::npos; });
   kill(worker(1), SIGSTOP);
   EXPECT_EQ(process.wait(), 1);
-  EXPECT_THAT(project_.read("log.err"),
-              AllOf(HasSubstr("restart 1 of 1"), HasSubstr("worker 1 has been silent for 1 s"),
-                    HasSubstr("--resume --out a")));
+  EXPECT_THAT(
+      project_.read("log.err"),
+      AllOf(::testing::ContainsRegex("rank 0 .*signal 9|EXIT CODE: 9"), HasSubstr("restart 1 of 1"),
+            HasSubstr("worker 1 has been silent for 1 s"), HasSubstr("--resume --out a")));
 
   const std::string length =
       fmt::format("--set=train.steps={}", newest_checkpoint(project_ / "a") + 30);
