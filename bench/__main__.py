@@ -6,12 +6,14 @@ import math
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from bench import built_in, check, mnist, recipe, speed, workers
+from bench import built_in, check, mnist, random_nets, recipe, speed, workers
+from bench.data import load_split
 from bench.errors import BenchError
 from bench.paceline import Paceline
-from bench.peer import CACHE
+from bench.peer import AVX2_ENVIRONMENT, CACHE
 from bench.report import Report, describe_setup, progress
 
 
@@ -40,14 +42,19 @@ def _parser() -> argparse.ArgumentParser:
         mode.add_argument("--json", type=Path, default=details, help=f"default: {details}")
 
     rounds = ("rounds", 5, "alternating rounds")
-    add_mode(
-        "speed",
-        "Training samples a second, beside PyTorch and JAX (the default mode)",
+    effort = (
         rounds,
         ("seconds", 1.0, "seconds timed in each round"),
         ("warmup", 1.0, "seconds that Paceline trains before each round"),
         ("screen", 0.5, "seconds timed for each variant when screening"),
     )
+    add_mode("speed", "Training samples a second, beside PyTorch and JAX (the default)", *effort)
+    draws = ("first", 1, "the first net's seed"), ("count", 20, "nets")
+    add_mode("wide", "The same on nets drawn at random", *draws, *effort)
+    for name in "speed", "wide":
+        mode = modes.choices[name]
+        mode.add_argument("--precision", choices=["fp32", "bf16"], help="default: the recipe's")
+        mode.add_argument("--avx2", action="store_true", help="hold every contestant to AVX2")
     add_mode("mnist", "The recipe mnist as a whole process, beside a PyTorch script", rounds)
     add_mode("seeds", "The test accuracy of the recipe mnist", ("count", 10, "seeds, from 0"))
     add_mode("check", "Whether all three compute the same weights", ("steps", 3, "steps to train"))
@@ -64,9 +71,10 @@ def _parser() -> argparse.ArgumentParser:
     add_mode("strategies", "The accuracy of each strategy, beside one worker's", *counts)
     add_mode("links", "Time to 99% on two hosts, over a fast and a slow link")
     add_mode("scaling", "The simulated speed of up to 64 workers")
-    for name, variants in ("speed", []), ("check", ["torch-eager", "jax-jit"]):
+    for name, variants in ("speed", []), ("wide", []), ("check", ["torch-eager", "jax-jit"]):
         mode = modes.choices[name]
-        mode.add_argument("nets", nargs="*", metavar="NET", help="a recipe's name or path")
+        if name != "wide":
+            mode.add_argument("nets", nargs="*", metavar="NET", help="a recipe's name or path")
         mode.add_argument(
             "--variants",
             type=lambda text: text.split(","),
@@ -82,12 +90,23 @@ def _recipes(nets: list[str], *folders: Path) -> list[Path]:
     return [recipe.locate(net) for net in nets] or every
 
 
+def _race(options: argparse.Namespace, paceline: Paceline, paths: list[Path]) -> Report:
+    effort = speed.Effort(options.rounds, options.seconds, options.warmup, options.screen)
+    if options.avx2:
+        os.environ.update(AVX2_ENVIRONMENT)
+        paceline = replace(paceline, simd="avx2")
+    return speed.run(paceline, paths, options.variants, effort, options.precision)
+
+
 def _run(options: argparse.Namespace, paceline: Paceline) -> Report:
     match options.mode:
         case "speed":
-            effort = speed.Effort(options.rounds, options.seconds, options.warmup, options.screen)
-            paths = _recipes(options.nets, recipe.NETS)
-            return speed.run(paceline, paths, options.variants, effort)
+            return _race(options, paceline, _recipes(options.nets, recipe.NETS))
+        case "wide":
+            photos = load_split(paceline.data_folder("cifar10"), train=True)
+            seeds = range(options.first, options.first + options.count)
+            paths = [random_nets.write(seed, photos, CACHE / "wide") for seed in seeds]
+            return _race(options, paceline, paths)
         case "check":
             paths = _recipes(options.nets, recipe.NETS, recipe.CHECKS)
             return check.run(paceline, paths, options.variants, options.steps)

@@ -1,4 +1,4 @@
-"""Reads IDX and CIFAR-10 folders, and works out Paceline's preprocessing."""
+"""Reads IDX and CIFAR-10 folders, writes IDX, and works out Paceline's preprocessing."""
 
 import gzip
 from dataclasses import dataclass
@@ -48,6 +48,15 @@ def load_split(folder: Path, train: bool) -> Split:
     images, labels = (_read_idx(found[0]) for found in paths)
     with_channels = images.reshape(*images.shape[:3], -1)
     return Split(with_channels.transpose(0, 3, 1, 2), labels.astype(np.int64))
+
+
+def write_idx(split: Split, folder: Path) -> None:
+    """As the training split of a new data set."""
+    folder.mkdir(parents=True, exist_ok=True)
+    arrays = {"images": split.images.transpose(0, 2, 3, 1), "labels": split.labels.astype(np.uint8)}
+    for part, values in arrays.items():
+        header = IDX_OF_BYTES + bytes([values.ndim]) + np.array(values.shape, ">u4").tobytes()
+        (folder / f"train-{part}-idx{values.ndim}-ubyte").write_bytes(header + values.tobytes())
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,8 @@ def _pool_padding(layer: Layer) -> list[Pair]:
 def _reduce_windows(layer: Layer, x: jax.Array) -> jax.Array:
     window, is_max = layer.window, layer.type == "max_pool"
     rows, columns = _pool_padding(layer)
-    start = -np.inf if is_max else 0.0
-    x = lax.pad(x, np.float32(start), [(0, 0, 0), (*rows, 0), (*columns, 0), (0, 0, 0)])
+    start = np.array(-np.inf if is_max else 0.0, x.dtype)
+    x = lax.pad(x, start, [(0, 0, 0), (*rows, 0), (*columns, 0), (0, 0, 0)])
     if window.size != window.stride:
         operation = lax.max if is_max else lax.add
         sizes, strides = (1, *window.size, 1), (1, *window.stride, 1)
@@ -74,8 +74,9 @@ class ForwardPass:
     key: jax.Array
 
     def run(self, layers: list[Layer], x: jax.Array) -> jax.Array:
+        """Values keep the type of `x`, and weights are rounded to it, as under torch.autocast."""
         for layer in layers:
-            x = self._apply(layer, x)
+            x = self._apply(layer, x).astype(x.dtype)
         return x
 
     def _apply(self, layer: Layer, x: jax.Array) -> jax.Array:
@@ -87,11 +88,11 @@ class ForwardPass:
                 padding = list(zip(window.before, window.after, strict=True))
                 axes = ("NHWC", "HWIO", "NHWC")
                 return bias + lax.conv_general_dilated(
-                    x, weight, window.stride, padding, dimension_numbers=axes
+                    x, weight.astype(x.dtype), window.stride, padding, dimension_numbers=axes
                 )
             case "dense":
                 # With few outputs, this is much faster than x @ weight.
-                return (weight @ x.T).T + bias
+                return (weight.astype(x.dtype) @ x.T).T + bias
             case "max_pool":
                 return _reduce_windows(layer, x)
             case "avg_pool":
@@ -107,7 +108,7 @@ class ForwardPass:
         return WITHOUT_SETTINGS[layer.type](x)
 
     def _normalise(self, layer: Layer, x: jax.Array) -> jax.Array:
-        values = x.reshape(-1, x.shape[-1])
+        values = x.reshape(-1, x.shape[-1]).astype(jnp.float32)
         mean, variance = values.mean(0), values.var(0)
         unbiased = variance * len(values) / (len(values) - 1)
         for role, seen in ("running_mean", mean), ("running_var", unbiased):

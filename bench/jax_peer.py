@@ -15,6 +15,7 @@ from bench.variants import Variant
 from bench.weights import Floats, Weights, is_trainable
 
 UNROLLED_STEPS = 8
+DTYPES = {"fp32": jnp.float32, "bf16": jnp.bfloat16}
 
 
 class State(NamedTuple):
@@ -40,7 +41,7 @@ class JaxTrainer:
     def __init__(self, job: Job, variant: Variant, images: Floats, labels: Indices) -> None:
         self._job = job
         self._mode = variant.mode
-        self._images = jnp.asarray(images.transpose(0, 2, 3, 1))
+        self._images = jnp.asarray(images.transpose(0, 2, 3, 1), DTYPES[job.recipe.precision])
         self._labels = jnp.asarray(labels)
         arrays = {name: jnp.array(to_jax_layout(w)) for name, w in job.initial_weights().items()}
         parameters = {name: array for name, array in arrays.items() if is_trainable(name)}
@@ -77,7 +78,7 @@ class JaxTrainer:
         recipe = self._job.recipe
         key = jax.random.fold_in(jax.random.key(recipe.seed), state.step)
         forward = ForwardPass(parameters, dict(state.statistics), key)
-        scores = forward.run(self._job.layers, images)
+        scores = forward.run(self._job.layers, images).astype(jnp.float32)
         classes, smoothing = scores.shape[1], recipe.model.label_smoothing
         targets = jax.nn.one_hot(labels, classes) * (1 - smoothing) + smoothing / classes
         return -(targets * jax.nn.log_softmax(scores)).sum() / len(labels), forward.statistics

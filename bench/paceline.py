@@ -24,25 +24,27 @@ def output_of(command: Words, environment: dict[str, str] | None = None) -> str:
     return done.stdout
 
 
-def _toml(value: object) -> str:
+def toml_value(value: object) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{key} = {toml_value(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(map(_toml, value)) + "]"
+        return "[" + ", ".join(map(toml_value, value)) + "]"
     return json.dumps(value)
 
 
 def set_flags(settings: Table) -> list[str]:
-    return [word for key, value in settings.items() for word in ("--set", f"{key}={_toml(value)}")]
+    return [word for key, value in settings.items() for word in ("--set", f"{key}={toml_value(value)}")]
 
 
 @dataclass(frozen=True)
 class Paceline:
     program: Path
     threads: int
+    simd: str | None = None
 
     def command(self, *arguments: object) -> Words:
-        return [self.program, *arguments, "--threads", self.threads, "--json"]
+        simd = ["--simd", self.simd] if self.simd else []
+        return [self.program, *arguments, "--threads", self.threads, *simd, "--json"]
 
     def run(self, *arguments: object) -> Table:
         result: Table = json.loads(output_of(self.command(*arguments)))

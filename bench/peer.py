@@ -19,6 +19,15 @@ CACHE = ROOT / ".cache" / "bench"
 # glibc keeps freed pages, and asks for huge ones; otherwise page faults dominate large steps.
 MALLOC_TUNABLES = {"mmap_max": 0, "trim_threshold": 2**36, "top_pad": 2**26, "hugetlb": 1}
 
+# What keeps each of the peers' libraries from using AVX-512.
+AVX2_ENVIRONMENT = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "TORCHINDUCTOR_CACHE_DIR": str(CACHE / "inductor-avx2"),
+}
+
 
 def peer_environment() -> dict[str, str]:
     """The peers' settings. The caller's own environment wins, so that others can be tried."""

@@ -112,7 +112,7 @@ def parse(document: Table) -> Recipe:
         "schedule": _section(Schedule, document.get("schedule", {})),
     }
     recipe = _section(Recipe, document | sections)
-    require_known("precision", recipe.precision, ["fp32"])
+    require_known("precision", recipe.precision, ["fp32", "bf16"])
     require_known("loss", recipe.model.loss, ["cross_entropy"])
     require_known("initialiser", recipe.model.init, ["pytorch", "lecun_normal", "he_normal"])
     require_known("normalisation", recipe.data.normalize, ["standard", "none"])

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from bench import recipe, variants
@@ -102,13 +102,15 @@ def _screen(
     return running
 
 
-def _measure_net(paceline: Paceline, path: Path, patterns: list[str], effort: Effort) -> NetResult:
+def _measure_net(
+    paceline: Paceline, path: Path, job: Job, patterns: list[str], effort: Effort
+) -> NetResult:
     def measure_paceline() -> Measurement:
-        answer = paceline.run("bench", path, "--warmup", effort.warmup, "--seconds", effort.seconds)
+        times = "--warmup", effort.warmup, "--seconds", effort.seconds
+        answer = paceline.run("bench", path, *times, "--set", f"precision={job.recipe.precision}")
         return Measurement(answer["samples_per_second"], answer["loss"])
 
     result = NetResult(path.stem)
-    job = paceline.plan(recipe.load(path))
     with ExitStack() as stack:
         progress(f"{result.net}: screening")
         chosen = variants.choose(patterns, job, paceline.threads)
@@ -154,7 +156,20 @@ def summarise(results: list[NetResult]) -> Report:
     )
 
 
-def run(paceline: Paceline, paths: list[Path], patterns: list[str], effort: Effort) -> Report:
-    for path in paths:  # Finds a wrong recipe now, not minutes into the run.
-        paceline.plan(recipe.load(path))
-    return summarise([_measure_net(paceline, path, patterns, effort) for path in paths])
+def run(
+    paceline: Paceline,
+    paths: list[Path],
+    patterns: list[str],
+    effort: Effort,
+    precision: str | None = None,
+) -> Report:
+    def plan(settings: recipe.Recipe) -> Job:
+        return paceline.plan(replace(settings, precision=precision or settings.precision))
+
+    # All first, which finds a wrong recipe now and not minutes into the run.
+    jobs = [(path, plan(recipe.load(path))) for path in paths]
+    results = []
+    for path, job in jobs:
+        results.append(_measure_net(paceline, path, job, patterns, effort))
+        progress(" | ".join(_row(results[-1])))
+    return summarise(results)

@@ -23,7 +23,9 @@ class TorchTrainer:
         self._recipe = job.recipe
         self._net = Net(job.layers, job.initial_weights(), variant.channels_first)
         # Gathering is fastest from a contiguous tensor, so the stored axes are in memory order.
+        self._bf16 = job.recipe.precision == "bf16"
         stored = laid_out(torch.from_numpy(images), variant.channels_first)
+        stored = stored.bfloat16() if self._bf16 else stored
         self._images = stored if variant.channels_first else stored.permute(0, 2, 3, 1)
         self._channels_first = variant.channels_first
         self._labels = torch.from_numpy(labels)
@@ -40,11 +42,15 @@ class TorchTrainer:
     def weights(self) -> Weights:
         return {name: tensor.detach().numpy() for name, tensor in self._net.tensors.items()}
 
+    def _scores(self, images: torch.Tensor) -> torch.Tensor:
+        if not self._bf16:
+            return self._net.for_training(images)
+        with torch.autocast("cpu", torch.bfloat16):
+            return self._net.for_training(images).float()
+
     def _loss(self, batch: torch.Tensor) -> torch.Tensor:
         images = self._images.index_select(0, batch)
-        scores = self._net.for_training(
-            images if self._channels_first else images.permute(0, 3, 1, 2)
-        )
+        scores = self._scores(images if self._channels_first else images.permute(0, 3, 1, 2))
         labels = self._labels.index_select(0, batch)
         return F.cross_entropy(scores, labels, label_smoothing=self._recipe.model.label_smoothing)
 

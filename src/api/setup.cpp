@@ -130,7 +130,8 @@ Setup::Setup(Settings recipe, const Placement& spread)
              .batch_size = largest_part(settings.parallel, placement.workers, placement.stages,
                                         pace.largest_batch, smallest),
              .seed = settings.seed,
-             .augment = settings.augment};
+             .augment = settings.augment,
+             .precision = settings.precision};
   plan = cpu::summarise_plan(network, options);
 }
 

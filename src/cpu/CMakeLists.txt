@@ -2,12 +2,14 @@ find_package(hwy CONFIG REQUIRED)
 
 paceline_library(cpu
   SOURCES
-    executor.cpp filters.cpp layout.cpp learner.cpp plan.cpp stage.cpp storage.cpp target.cpp
+    executor.cpp filters.cpp layout.cpp learner.cpp methods.cpp plan.cpp stage.cpp storage.cpp
+    target.cpp
     kernels/kernels.cpp
-    ops/batch_norm.cpp ops/conv.cpp ops/conv_geometry.cpp ops/dense_gradient.cpp
-    ops/direct_forward.cpp ops/elementwise.cpp ops/input.cpp ops/narrow_dense.cpp ops/output.cpp
-    ops/pool.cpp ops/sparse_gradient.cpp ops/wide_dense.cpp ops/winner_gradient.cpp
-    ops/winograd.cpp ops/winograd_grid.cpp
+    ops/batch_norm.cpp ops/conv.cpp ops/conv_backward.cpp ops/conv_geometry.cpp
+    ops/dense_gradient.cpp ops/direct_forward.cpp ops/elementwise.cpp ops/input.cpp
+    ops/narrow_dense.cpp ops/output.cpp ops/pairs.cpp ops/pool.cpp ops/sparse_gradient.cpp
+    ops/wide_dense.cpp ops/wide_dense_backward.cpp ops/wide_dense_forward.cpp
+    ops/winner_gradient.cpp ops/winograd.cpp ops/winograd_grid.cpp
   PUBLIC paceline_graph paceline_learner
   PRIVATE hwy::hwy)
 

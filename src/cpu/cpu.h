@@ -19,12 +19,19 @@ struct Tuning {
   /// It needs this many more for each weight whose gradient the threads add up, since that and the
   /// new weight pass between their caches, which may be on different chips.
   int64_t work_per_summed_weight = 100;
-  /// A dense layer with this many weights is split by columns.
+  /// Where samples are too few, threads share a layer's rows, if that gives each this many
+  /// multiply-adds of the average layer.
+  int64_t work_per_row_share = 400'000;
+  /// A layer with this many weights has them shared out among threads, and not copied for each.
   int64_t wide_weights = 128 << 10;
   /// Winograd's algorithm is used where it is estimated to take less than this share of the time.
   double winograd_cost = 0.85;
   /// The most samples that a thread takes through a phase together.
   int max_tile = 32;
+  /// Rounding a layer's operands to bf16 pays from so many products in each of its sums.
+  int bf16_terms = 16;
+  /// Batch norm's output is not kept once a thread's part of the batch has so many values.
+  int64_t recompute_values = 256 << 10;
 };
 
 struct Options {
@@ -34,11 +41,13 @@ struct Options {
   int batch_size = 0;
   int64_t seed = 0;
   AugmentSettings augment;
+  /// Of training. With bf16, a layer still multiplies in fp32 wherever that is faster.
+  Precision precision = Precision::kFp32;
   Tuning tuning;
 };
 
 struct PhaseSummary {
-  /// "samples", "columns" or "none".
+  /// "samples", "columns" or "rows".
   std::string split;
   /// Such as "forward 0 conv+max_pool+relu" or "backward 3 conv+max_pool+relu (sparse)".
   std::vector<std::string> ops;

@@ -11,12 +11,16 @@ namespace paceline::cpu {
 namespace {
 
 /// In the order of Pass.
-constexpr std::array kPasses{&Op::gather,          &Op::merge,          &Op::forward,
-                             &Op::gather_backward, &Op::merge_backward, &Op::backward};
+constexpr std::array kPasses{&Op::gather, &Op::merge, &Op::forward, &Op::forward,
+                             &Op::gather_backward, &Op::merge_backward, &Op::backward, &Op::weights};
+
+/// A thread fetches at most this many floats of its next tile, which leaves the L2 cache room for
+/// the one in hand.
+constexpr int64_t kLookaheadFloats = 96 << 10;
 
 /// This thread's part of `range`, in whole cache lines.
 Range lines_of(Range range, const Context& context) {
-  const Range lines = share_of(range.size() / kLine, context.thread, context.threads);
+  const Range lines = context.share(range.size() / kLine);
   return {range.begin + lines.begin * kLine, range.begin + lines.end * kLine};
 }
 
@@ -71,6 +75,7 @@ Executor::Executor(const Model& model, Mode mode, float* weights, float* gradien
     float* sums = own_arrays + plan_.own_arrays_size();
     contexts_[thread] = {.thread = thread,
                          .threads = plan_.threads(),
+                         .team = &team_,
                          .weights = weights,
                          .derived_weights = memory_.data(),
                          .gradients = gradients,
@@ -212,19 +217,40 @@ void Executor::prepare(Context& context) {
 
 void Executor::run_phase(Context& context, size_t index) {
   const Split split = plan_.phases()[index].split;
-  const Range batch{0, std::ssize(context.batch->rows)};
+  context.by_rows = split == Split::kRows;
+  context.lookahead.clear();
   if (split == Split::kSamples) {
-    const Range share = share_of(batch.size(), context.thread, context.threads);
-    const int64_t tiles = divide_up(share.size(), plan_.tile(index));
-    for (int64_t number = 0; number < tiles; ++number) {
-      const Range tile = share_of(share.size(), number, tiles);
-      run_tasks(context, index, {share.begin + tile.begin, share.begin + tile.end});
-    }
-    finish_tasks(context, index);
-  } else if (split == Split::kColumns || context.thread == 0) {
-    run_tasks(context, index, batch);
+    run_tiles(context, index);
+  } else {
+    run_tasks(context, index, {0, std::ssize(context.batch->rows)});
   }
+  finish_tasks(context, index);
   barrier(context);
+}
+
+void Executor::run_tiles(Context& context, size_t phase) {
+  const Range share = context.share(std::ssize(context.batch->rows));
+  const int64_t tiles = divide_up(share.size(), plan_.tile(phase));
+  const bool down = plan_.goes_down(phase);
+  const auto tile_at = [&](int64_t number) {
+    const Range tile = share_of(share.size(), down ? tiles - 1 - number : number, tiles);
+    return Range{share.begin + tile.begin, share.begin + tile.end};
+  };
+  for (int64_t number = 0; number < tiles; ++number) {
+    look_ahead(context, phase, number + 1 < tiles ? tile_at(number + 1) : Range{});
+    run_tasks(context, phase, tile_at(number));
+  }
+}
+
+void Executor::look_ahead(Context& context, size_t phase, Range samples) const {
+  context.lookahead.clear();
+  static const int64_t kLA = getenv("LA") ? atoi(getenv("LA")) << 10 : kLookaheadFloats;
+  int64_t room = kLA;
+  for (const Place& place : plan_.streams(phase)) {
+    const int64_t floats = std::min(room, samples.size() * place.sample_size);
+    context.lookahead.add(context.batch_arrays + place.offset + samples.begin * place.sample_size, floats);
+    room -= floats;
+  }
 }
 
 void Executor::run_tasks(Context& context, size_t phase, Range samples) {
@@ -283,7 +309,7 @@ void Executor::update_all(Context& context, Update update) {
 void Executor::publish_gradients(Context& context, const Phase& phase) {
   const auto for_finished = [&](const auto& action) {
     for (const Task& task : phase.tasks) {
-      if (task.pass != Pass::kBackward) continue;
+      if (task.pass != plan_.last_pass(task.node)) continue;
       for (const int parameter : plan_.graph()[task.node].parameters) {
         const auto begin = static_cast<int64_t>(storage_.slots[parameter].offset);
         const auto size = static_cast<int64_t>(storage_.slots[parameter].size);

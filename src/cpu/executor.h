@@ -39,6 +39,8 @@ class Executor {
   void train_step(Context& context, const Step& step);
   void prepare(Context& context);
   void run_phase(Context& context, size_t index);
+  void run_tiles(Context& context, size_t phase);
+  void look_ahead(Context& context, size_t phase, Range samples) const;
   void run_tasks(Context& context, size_t phase, Range samples);
   void finish_tasks(Context& context, size_t phase);
   void update_summed(Context& context, const Update& update);

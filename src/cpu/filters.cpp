@@ -19,8 +19,7 @@ Filters::Filters(const Node& node, const Layout& input, bool stored_by_output,
       taps_(int64_t{node.window.size.height} * node.window.size.width),
       stored_by_output_(stored_by_output),
       by_input_(Panels::for_products(taps_ * channels_, outputs_, kernels)),
-      // Rows come in fours, so that they transpose in blocks.
-      by_output_(Panels::for_products(round_up(outputs_, 4), taps_ * pitch_, kernels)) {
+      by_output_(Panels::for_products(outputs_, taps_ * pitch_, kernels)) {
   // The sparse and narrow products want whole rows.
   if (stored_by_output) by_output_.width = by_output_.columns;
 }
@@ -32,32 +31,33 @@ Filters::Corner Filters::corner(int64_t channel, int64_t output) const {
 }
 
 template <class Action>
-void Filters::for_blocks(Range columns, const Action& action) const {
+void Filters::for_blocks(Range columns, Range panels, const Action& action) const {
   for (int64_t column = columns.begin; column < columns.end;) {
     const int64_t pixel_end = (column / pitch_ + 1) * pitch_;
     const int64_t end = channels_ == pitch_ ? columns.end : std::min(columns.end, pixel_end);
     const Range rows = rows_of({column, end});
-    for (int64_t panel = 0; panel < by_input_.count(); ++panel) {
+    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       const Range outputs = by_input_.columns_of(panel);
       action(Block{by_input_.start_of(panel) + rows.begin * outputs.size(), outputs.size(),
                    outputs.begin, column, static_cast<int>(rows.size()),
-                   static_cast<int>(std::min(outputs.end, by_output_.rows) - outputs.begin)});
+                   static_cast<int>(outputs_of(panel).size())});
     }
     column = end;
   }
 }
 
-void Filters::derive_output_panel(const float* by_input, int64_t panel, float* to) const {
+void Filters::derive_output_panel(const float* by_input, int64_t panel, Range input_panels, float* to) const {
   const Range columns = by_output_.columns_of(panel);
-  for_blocks(columns, [&](const Block& block) {
+  const int64_t first_output = input_panels.begin * by_input_.width;
+  for_blocks(columns, input_panels, [&](const Block& block) {
     kernels_->transpose(by_input + block.by_input_start, block.by_input_stride,
-                        to + block.output * columns.size() + (block.column - columns.begin),
+                        to + (block.output - first_output) * columns.size() + (block.column - columns.begin),
                         columns.size(), block.inputs, block.outputs);
   });
 }
 
 void Filters::derive_by_input(const float* by_output, Range columns, float* by_input) const {
-  for_blocks(columns, [&](const Block& block) {
+  for_blocks(columns, {0, by_input_.count()}, [&](const Block& block) {
     kernels_->transpose(by_output + block.output * by_output_.columns + block.column,
                         by_output_.columns, by_input + block.by_input_start, block.by_input_stride,
                         block.outputs, block.inputs);

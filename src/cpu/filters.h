@@ -64,8 +64,15 @@ class Filters {
     return {row_of(columns.begin), std::min(row_of(columns.end), by_input_.rows)};
   }
 
-  /// Fills one panel of by_output(), which `to` points at, apart from its padding.
-  void derive_output_panel(const float* by_input, int64_t panel, float* to) const;
+  /// The columns of a panel of by_input(), without their padding.
+  Range outputs_of(int64_t panel) const {
+    const Range columns = by_input_.columns_of(panel);
+    return {columns.begin, std::min(columns.end, outputs_)};
+  }
+
+  /// Writes the rows of one panel of by_output() that match these panels of by_input().
+  void derive_output_panel(const float* by_input, int64_t panel, Range input_panels,
+                           float* to) const;
   /// Fills the rows of by_input() that match `columns`, from weights stored by output.
   void derive_by_input(const float* by_output, Range columns, float* by_input) const;
 
@@ -88,7 +95,7 @@ class Filters {
     return column / pitch_ * channels_ + std::min(column % pitch_, channels_);
   }
   template <class Action>
-  void for_blocks(Range columns, const Action& action) const;
+  void for_blocks(Range columns, Range panels, const Action& action) const;
   template <class Action>
   void for_weights(const Action& action) const;
 

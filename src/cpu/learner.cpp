@@ -94,7 +94,7 @@ PlanSummary summarise_plan(const Network& network, const Options& options) {
     summary.memory_bytes += summary.gradient_bytes + bytes_of(Plan(model, Mode::kInference).size());
   }
   for (const Phase& phase : plan.phases()) {
-    constexpr std::array kSplitNames{"samples", "columns", "none"};
+    constexpr std::array kSplitNames{"samples", "columns", "rows"};
     summary.phases.push_back({kSplitNames[static_cast<int>(phase.split)], {}});
     for (const Task& task : phase.tasks) summary.phases.back().ops.push_back(plan.name_of(task));
   }

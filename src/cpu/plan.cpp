@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "cpu/ops/winograd_grid.h"
 #include "graph/memory_plan.h"
+#include "graph/recompute.h"
 
 namespace paceline::cpu {
 namespace {
@@ -29,17 +29,13 @@ Model::Model(Network layers, Preprocessing input, const Options& chosen, const K
       preprocessing(std::move(input)),
       options(chosen),
       kernels(table),
-      storage(network, kernels, options.tuning) {}
+      storage(network, kernels, options) {}
 
 Plan::Plan(const Model& model, Mode mode, Range stage)
     : model_(model), mode_(mode), graph_(build_graph(model.network, mode)) {
-  std::vector<bool> by_columns;
   for (const Layout& layout : plan_layouts(graph_, model.kernels.lanes)) {
-    const Node& node = graph_[ports_.size()];
-    ports_.push_back({.layout = layout, .needs_gradient = node.needs_gradient});
-    by_columns.push_back(is_wide(node));
+    ports_.push_back({.layout = layout, .needs_gradient = graph_[ports_.size()].needs_gradient});
   }
-  phases_ = plan_phases(graph_, mode, by_columns, stage);
 
   batch_size_ = model.options.batch_size;
   if (mode == Mode::kInference) {
@@ -49,10 +45,24 @@ Plan::Plan(const Model& model, Mode mode, Range stage)
   } else {
     own_gradients_size_ = model.storage.summed_size;
   }
-  threads_ = choose_threads();
-  for (const Phase& phase : phases_) tiles_.push_back(choose_tile(phase));
+  choose_threads();
+
+  std::vector<Sharing> sharing;
+  for (const Node& node : graph_) sharing.push_back(sharing_of(node));
+  phases_ = plan_phases(graph_, mode, sharing, stage);
+  const int64_t own_values = floats_per_sample(ports_) * divide_up(batch_size_, threads_);
+  if (mode == Mode::kTraining && own_values >= model.options.tuning.recompute_values) {
+    recompute_batch_norms(graph_, phases_, stage);
+  }
+  bool down = true;
+  for (const Phase& phase : phases_) {
+    tiles_.push_back(choose_tile(phase));
+    down = down != (phase.split == Split::kSamples);
+    downwards_.push_back(down);
+  }
 
   place_arrays();
+  for (const Phase& phase : phases_) streams_.push_back(streams_of(phase));
   for (Port& port : ports_) port.pixel_offsets = port.layout.pixel_offsets(largest_tile());
   for (size_t node = 0; node < graph_.size(); ++node) {
     ops_.push_back(make_op(static_cast<int>(node)));
@@ -60,11 +70,11 @@ Plan::Plan(const Model& model, Mode mode, Range stage)
 }
 
 std::string Plan::name_of(const Task& task) const {
-  constexpr std::array kPassNames{"statistics",          "merge",          "forward",
-                                  "backward statistics", "backward merge", "backward"};
+  constexpr std::array kPassNames{"statistics", "merge", "forward", "recompute",
+                                  "backward statistics", "backward merge", "backward", "weights"};
   std::string name =
       std::string(kPassNames[static_cast<int>(task.pass)]) + " " + graph_[task.node].name;
-  const std::string method = op(task.node).method(task.pass == Pass::kBackward);
+  const std::string method = op(task.node).method(task.pass >= Pass::kBackward);
   return method.empty() ? name : name + " (" + method + ")";
 }
 
@@ -73,33 +83,46 @@ bool Plan::is_wide(const Node& node) const {
          model_.storage.filters[node.parameters.front()]->method == Method::kWide;
 }
 
-int Plan::choose_threads() const {
+void Plan::choose_threads() {
   // Roughly: moving a value costs what ten multiply-adds do, and training triples everything.
   const double per_sample = static_cast<double>(model_.network.multiply_adds()) +
                             10 * static_cast<double>(floats_per_sample(ports_));
   const double work = per_sample * batch_size_ * (mode_ == Mode::kTraining ? 3 : 1);
-  const bool any_wide =
-      std::any_of(graph_.begin(), graph_.end(), [&](const Node& node) { return is_wide(node); });
-  const int most =
-      any_wide ? model_.options.threads : std::min(model_.options.threads, batch_size_);
   const Tuning& tuning = model_.options.tuning;
-  const double useful =
-      work / static_cast<double>(tuning.work_per_thread +
-                                 tuning.work_per_summed_weight * own_gradients_size_);
-  return static_cast<int>(std::clamp<double>(useful, 1, most));
+  const auto threads_for = [&](int64_t each) {
+    const auto least = static_cast<double>(each + tuning.work_per_summed_weight * own_gradients_size_);
+    return static_cast<int>(std::clamp<double>(work / least, 1, model_.options.threads));
+  };
+  const bool any_wide = std::ranges::any_of(graph_, [&](const Node& node) { return is_wide(node); });
+  threads_ = any_wide ? threads_for(tuning.work_per_thread)
+                      : std::min(threads_for(tuning.work_per_thread), batch_size_);
+
+  // Sharing rows takes a barrier after each layer, so it must put clearly more threads to work.
+  const int row_threads = threads_for(tuning.work_per_row_share * std::ssize(graph_));
+  const auto busy = static_cast<double>(batch_size_) / static_cast<double>(divide_up(batch_size_, threads_));
+  by_rows_ = mode_ == Mode::kTraining && row_threads >= 1.3 * busy;
+  if (by_rows_) threads_ = row_threads;
+}
+
+Sharing Plan::sharing_of(const Node& node) const {
+  const bool dense = node.kind == NodeKind::kConv && node.layer.type == LayerType::kDense;
+  if (dense) return {is_wide(node) ? Split::kColumns : Split::kSamples};
+  const bool has_rows = node.shape.height > 1 && node.kind != NodeKind::kInput &&
+                        node.kind != NodeKind::kDropout;
+  return {by_rows_ && has_rows ? Split::kRows : Split::kSamples, is_wide(node)};
 }
 
 /// As many samples as fit the cache. Where the weights do not fit anyway, as many as make reading
 /// them, once for each tile, a small part of the traffic.
 int Plan::choose_tile(const Phase& phase) const {
-  if (phase.split != Split::kSamples) return 1;
+  if (phase.split != Split::kSamples) return phase.split == Split::kRows ? batch_size_ : 1;
   int64_t values = 0;
   int64_t weights = 0;
   for (const Task& task : phase.tasks) {
     const Node& node = graph_[task.node];
     values += ports_[task.node].layout.sample_pitch();
-    if (node.kind != NodeKind::kConv || is_wide(node)) continue;
-    const WinogradKernels* winograd = winograd_for(node);
+    if (node.kind != NodeKind::kConv || sharing_of(node).split == Split::kColumns) continue;
+    const WinogradKernels* winograd = choice_for(node).winograd();
     const auto stored = static_cast<int64_t>(model_.storage.slots[node.parameters.front()].size);
     weights += winograd == nullptr ? stored
                                    : stored * winograd->span() * winograd->span() /
@@ -113,19 +136,37 @@ int Plan::choose_tile(const Phase& phase) const {
   return static_cast<int>(std::clamp<int64_t>(budget / values, 1, std::min(most, addressable)));
 }
 
-const WinogradKernels* Plan::winograd_for(const Node& node) const {
-  if (node.kind != NodeKind::kConv) return nullptr;
+MethodChoice Plan::choice_for(const Node& node) const {
   // Inference chooses alike on any number of threads, and so gives the same bytes.
-  const int64_t samples =
-      mode_ == Mode::kTraining ? divide_up(batch_size_, threads_) : kInferenceSamples;
-  return choose_winograd(node, ports_[node.inputs.front().node].layout, samples, model_.kernels,
-                         model_.options.tuning);
+  const bool training = mode_ == Mode::kTraining;
+  return {node,
+          ports_[node.inputs.front().node].layout,
+          model_.kernels,
+          model_.options.tuning,
+          training ? model_.options.precision : Precision::kFp32,
+          training ? static_cast<double>(batch_size_) / threads_ : kInferenceSamples};
+}
+
+std::vector<Place> Plan::streams_of(const Phase& phase) const {
+  std::vector<Place> streams;
+  for (const Task& task : phase.tasks) {
+    for (const auto [node, array] : uses_of(graph_, task)) {
+      const Port& port = ports_[node];
+      const Place place = std::array{port.value, port.gradient, port.winners}[static_cast<int>(array)];
+      if (place.whole_batch && std::ranges::count(streams, place.offset, &Place::offset) == 0) {
+        streams.push_back(place);
+      }
+    }
+  }
+  return streams;
 }
 
 void Plan::place_arrays() {
   const MemoryPlan memory = plan_memory(graph_, phases_, [&](int node, Array array) -> Footprint {
     const Layout& layout = ports_[node].layout;
-    if (array == Array::kWinners) return {layout.shape.pixels() * layout.pitch / 4};
+    // A conv notes each in a byte, and a pool of its own in a word.
+    const int winners_per_float = graph_[node].kind == NodeKind::kConv ? 4 : 1;
+    if (array == Array::kWinners) return {layout.shape.pixels() * layout.pitch / winners_per_float};
     // Nothing writes a value's border, nor the input's padding lanes.
     const bool keeps_zeros = array == Array::kValue && (node == 0 || layout.has_border());
     return {layout.sample_pitch(), keeps_zeros ? node + 1 : 0};
@@ -152,11 +193,18 @@ void Plan::place_arrays() {
 
 std::unique_ptr<Op> Plan::make_op(int index) {
   const Node& node = graph_[index];
-  OpSetup setup{node,           {},
-                ports_[index],  model_.storage,
-                model_.kernels, winograd_for(node),
-                mode_,          largest_tile(),
-                threads_,       needs_};
+  const bool conv = node.kind == NodeKind::kConv;
+  OpSetup setup{.node = node,
+                .output = ports_[index],
+                .storage = model_.storage,
+                .kernels = model_.kernels,
+                .winograd = conv ? choice_for(node).winograd() : nullptr,
+                .bf16 = conv && choice_for(node).bf16(),
+                .mode = mode_,
+                .batch_size = batch_size_,
+                .tile = largest_tile(),
+                .threads = threads_,
+                .needs = needs_};
   for (const Edge& edge : node.inputs) {
     setup.inputs.push_back({&ports_[edge.node], edge.adds_gradient});
   }
@@ -164,7 +212,7 @@ std::unique_ptr<Op> Plan::make_op(int index) {
     case NodeKind::kInput:
       return make_input(setup, model_.preprocessing, model_.options);
     case NodeKind::kConv:
-      return is_wide(node) ? make_wide_dense(setup) : make_conv(setup);
+      return sharing_of(node).split == Split::kColumns ? make_wide_dense(setup) : make_conv(setup);
     case NodeKind::kMaxPool:
     case NodeKind::kAvgPool:
       return make_pool(setup);

@@ -38,11 +38,20 @@ class Plan {
   const Port& port(int64_t node) const { return ports_[node]; }
   Op& op(int node) const { return *ops_[node]; }
 
+  /// The pass after which the node's gradients are complete.
+  Pass last_pass(int node) const {
+    return sharing_of(graph_[node]).weights_apart ? Pass::kWeights : Pass::kBackward;
+  }
+  /// Phases take their tiles up and down in turn, so that each starts with those in the cache.
+  bool goes_down(size_t phase) const { return downwards_[phase]; }
+
   /// The most samples in a step.
   int batch_size() const { return batch_size_; }
   int threads() const { return threads_; }
   /// The most samples that a thread takes through that phase together, and through any.
   int tile(size_t phase) const { return tiles_[phase]; }
+  /// The arrays of the whole batch that the phase's tasks use, in the order of their first use.
+  const std::vector<Place>& streams(size_t phase) const { return streams_[phase]; }
   int largest_tile() const { return *std::max_element(tiles_.begin(), tiles_.end()); }
 
   /// Sizes in floats: of what threads share, and of what each has for itself.
@@ -60,9 +69,11 @@ class Plan {
 
  private:
   bool is_wide(const Node& node) const;
-  int choose_threads() const;
+  void choose_threads();
+  Sharing sharing_of(const Node& node) const;
   int choose_tile(const Phase& phase) const;
-  const WinogradKernels* winograd_for(const Node& node) const;
+  MethodChoice choice_for(const Node& node) const;
+  std::vector<Place> streams_of(const Phase& phase) const;
   void place_arrays();
   std::unique_ptr<Op> make_op(int index);
 
@@ -74,7 +85,10 @@ class Plan {
   std::vector<std::unique_ptr<Op>> ops_;
   int batch_size_ = 0;
   int threads_ = 1;
+  bool by_rows_ = false;
   std::vector<int> tiles_;
+  std::vector<bool> downwards_;
+  std::vector<std::vector<Place>> streams_;
   Needs needs_;
   int64_t batch_arrays_size_ = 0;
   int64_t own_gradients_size_ = 0;

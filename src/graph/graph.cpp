@@ -77,6 +77,10 @@ class Builder {
 
   int lower_max_pool(const PlacedLayer& placed, int from) {
     Node& before = graph_[from];
+    if (before.kind == NodeKind::kBatchNorm && before.inputs.size() == 1 &&
+        before.activation != Activation::kGelu && !forks_.contains(from)) {
+      return pool_before_last_node(placed);
+    }
     if (before.kind != NodeKind::kConv || before.pool_size() > 1 || forks_.contains(from) ||
         !tiles_its_input(placed)) {
       return append(node_for(NodeKind::kMaxPool, placed, from));
@@ -87,13 +91,25 @@ class Builder {
     return from;
   }
 
+  /// A batch norm keeps or reverses the order of a channel's values, so the pool can go first. Only
+  /// the statistics and their gradient then need all the values.
+  int pool_before_last_node(const PlacedLayer& placed) {
+    Node norm = std::move(graph_.back());
+    graph_.pop_back();
+    Node pool = node_for(NodeKind::kMaxPool, placed, norm.inputs.front().node);
+    pool.sign_parameter = norm.parameters.front();
+    norm.inputs.insert(norm.inputs.begin(), {append(std::move(pool))});
+    norm.shape = placed.output;
+    return append(std::move(norm));
+  }
+
   int lower_activation(const PlacedLayer& placed, int from, Activation activation) {
     Node& before = graph_[from];
-    const bool takes_one = before.kind == NodeKind::kConv || before.kind == NodeKind::kAdd ||
-                           before.kind == NodeKind::kBatchNorm;
-    // GELU is not monotonic, so its slope cannot be told from its output.
-    if (takes_one && before.activation == Activation::kNone && !forks_.contains(from) &&
-        activation != Activation::kGelu) {
+    // GELU is not monotonic, so its slope cannot be told from its output, only from its input.
+    const bool takes_it = before.kind == NodeKind::kBatchNorm ||
+                          (activation != Activation::kGelu &&
+                           (before.kind == NodeKind::kConv || before.kind == NodeKind::kAdd));
+    if (takes_it && before.activation == Activation::kNone && !forks_.contains(from)) {
       before.activation = activation;
       before.name += "+" + name_of(placed.layer.type);
       return from;

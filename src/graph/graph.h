@@ -16,6 +16,7 @@ enum class NodeKind {
   kConv,
   kMaxPool,
   kAvgPool,
+  /// Where it has a second input, its statistics are of that, and the first is a pool of it.
   kBatchNorm,
   kAdd,
   kActivate,
@@ -46,7 +47,10 @@ struct Node {
   std::vector<int> parameters;
   /// A max pool after a conv, whose windows lie side by side. 1x1 if there is none.
   Extent pool{1, 1};
-  /// Comes last: those that are fused never decrease, so they commute with a max pool.
+  /// Of a max pool that was moved ahead of a batch norm: the index of that layer's scale. The pool
+  /// takes the minimum of a channel whose scale is negative. Otherwise -1.
+  int sign_parameter = -1;
+  /// Comes last. Only one that never decreases may be fused ahead of a max pool.
   Activation activation = Activation::kNone;
   /// A dropout's number in DropoutMask.
   int stream = 0;
@@ -54,6 +58,8 @@ struct Node {
   bool needs_gradient = false;
 
   int pool_size() const { return pool.height * pool.width; }
+  /// A conv's output that is used, before its pool.
+  Extent places() const { return {shape.height * pool.height, shape.width * pool.width}; }
 };
 
 /// Nodes in the order of the forward pass, from the input to the output.

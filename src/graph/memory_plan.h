@@ -5,17 +5,9 @@
 #include <functional>
 #include <vector>
 
-#include "graph/phases.h"
+#include "graph/uses.h"
 
 namespace paceline {
-
-/// The arrays that belong to a node.
-enum class Array {
-  kValue,
-  kGradient,
-  /// Which place of each window won a fused max pool.
-  kWinners,
-};
 
 /// What a back end needs of an array's memory. Only arrays with equal needs share any.
 struct Footprint {

@@ -5,7 +5,7 @@
 
 namespace paceline {
 
-std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<bool>& by_columns,
+std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<Sharing>& sharing,
                                Range stage) {
   std::vector<Phase> phases;
   const auto add = [&](Split split, int node, Pass pass) {
@@ -18,26 +18,33 @@ std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<
   const auto needs_statistics = [&](int node) {
     return graph[node].kind == NodeKind::kBatchNorm && mode == Mode::kTraining;
   };
-  const auto split_of = [&](int node) {
-    return by_columns[node] ? Split::kColumns : Split::kSamples;
+  const auto gather_split = [&](int node) {
+    return sharing[node].split == Split::kRows ? Split::kRows : Split::kSamples;
   };
 
   const int output = static_cast<int>(graph.size()) - 1;
   for (int node = 0; node <= output; ++node) {
     if (needs_statistics(node)) {
-      add(Split::kSamples, node, Pass::kGather);
-      add(Split::kNone, node, Pass::kMerge);
+      add(gather_split(node), node, Pass::kGather);
+      add(Split::kColumns, node, Pass::kMerge);
     }
-    add(split_of(node), node, Pass::kForward);
+    add(sharing[node].split, node, Pass::kForward);
   }
   // The loss has written the gradient of the logits in its forward pass.
   for (int node = output - 1; node > 0; --node) {
     if (!graph[node].needs_gradient) continue;
-    if (needs_statistics(node) || by_columns[node]) {
-      add(Split::kSamples, node, Pass::kGatherBackward);
+    const Split split = sharing[node].split;
+    if (needs_statistics(node) || split == Split::kColumns) {
+      add(gather_split(node), node, Pass::kGatherBackward);
     }
-    if (needs_statistics(node)) add(Split::kNone, node, Pass::kMergeBackward);
-    add(split_of(node), node, Pass::kBackward);
+    if (needs_statistics(node)) add(Split::kColumns, node, Pass::kMergeBackward);
+    add(split, node, Pass::kBackward);
+  }
+  // Last, so that the phases before are not cut, and keep their tiles in the cache.
+  for (int node = output - 1; node > 0; --node) {
+    if (graph[node].needs_gradient && sharing[node].weights_apart) {
+      add(Split::kColumns, node, Pass::kWeights);
+    }
   }
   return phases;
 }

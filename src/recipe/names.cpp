@@ -80,7 +80,7 @@ Names names_of(ServerMode /*any*/) {
 }
 
 Names names_of(Precision /*any*/) {
-  static constexpr std::string_view kNames[] = {"fp32"};
+  static constexpr std::string_view kNames[] = {"fp32", "bf16"};
   return kNames;
 }
 

@@ -276,7 +276,7 @@ struct ParallelSettings {
   bool operator==(const ParallelSettings&) const = default;
 };
 
-enum class Precision { kFp32 };
+enum class Precision { kFp32, kBf16 };
 
 /// A checked recipe with every default filled in.
 struct Settings {

@@ -44,6 +44,9 @@ inline cpu::Options options_for(const reference::Case& test_case, int threads) {
   if (test_case.seed % 3 == 0) options.tuning.wide_weights = 1;
   if (test_case.seed % 4 == 0) options.tuning.max_tile = 3;
   if (test_case.seed % 5 < 3) options.tuning.winograd_cost = 1000;
+  options.tuning.work_per_row_share = test_case.seed % 2 == 0 ? 1 : INT32_MAX;
+  options.tuning.bf16_terms = 0;
+  if (test_case.seed % 7 < 4) options.tuning.recompute_values = 0;
   return options;
 }
 

@@ -19,6 +19,7 @@
 #define HWY_FLATTEN
 #define HWY_INLINE inline
 #define HWY_NOINLINE
+#define PACELINE_UNROLL
 
 // NOLINTBEGIN(readability-identifier-naming): the names are Highway's.
 namespace hwy::emulated {
@@ -29,8 +30,6 @@ struct Lanes : std::array<T, N> {};
 // A vector type serves as its own tag.
 template <class T>
 using ScalableTag = Lanes<T>;
-template <class T, size_t N>
-using FixedTag = Lanes<T, N>;
 template <class T, class D>
 using Rebind = Lanes<T>;
 template <class D>
@@ -89,8 +88,8 @@ template <class D> PACELINE_LANEWISE(D, IfThenElseZero(const M& m, const D& a), 
 template <class D> PACELINE_LANEWISE(D, Zero(D), 0)
 template <class D> PACELINE_LANEWISE(D, Set(D, typename D::value_type value), value)
 template <class D> PACELINE_LANEWISE(D, LoadU(D, const typename D::value_type* from), from[i])
-template <class D> PACELINE_LANEWISE(D, InterleaveLower(D, D a, D b), (i % 2 ? b : a)[i / 2])
-template <class D> PACELINE_LANEWISE(D, InterleaveUpper(D, D a, D b), (i % 2 ? b : a)[i / 2 + 2])
+PACELINE_LANEWISE(F, ConcatEven(F, const F& b, const F& a), (i < 8 ? a : b)[i * 2 % 16])
+PACELINE_LANEWISE(F, ConcatOdd(F, const F& b, const F& a), (i < 8 ? a : b)[i * 2 % 16 + 1])
 // clang-format on
 
 inline void operator+=(F& a, const F& b) {
@@ -139,6 +138,23 @@ inline void StoreInterleaved4(const F& a, const F& b, const F& c, const F& d, F 
   const auto picks = std::bit_cast<Bytes>(indices);
   return std::bit_cast<I>(generate<Bytes>([&](size_t i) { return from[i / 16 * 16 + picks[i]]; }));
 }
+
+/// The bits of the nearest bf16, with ties to even.
+inline uint32_t bf16_bits(float value) {
+  const auto bits = std::bit_cast<uint32_t>(value);
+  return (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+}
+
+/// Number 0 or 1 of a pair.
+inline float half_of(float pair, int number) {
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(pair) >> 16 * number << 16);
+}
+
+// What kernels/pairs-inl.h has for AVX-512.
+PACELINE_LANEWISE(F, paired(const F& a, const F& b),
+                  std::bit_cast<float>(bf16_bits(a[i]) | bf16_bits(b[i]) << 16))
+PACELINE_LANEWISE(F, add_pair_products(const F& a, const F& b, const F& sum),
+                  sum[i] + half_of(a[i], 1) * half_of(b[i], 1) + half_of(a[i], 0) * half_of(b[i], 0))
 
 }  // namespace hwy::emulated
 // NOLINTEND(readability-identifier-naming)

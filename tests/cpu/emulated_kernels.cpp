@@ -4,6 +4,7 @@
 
 #define PACELINE_TARGET_NAME "emulated avx512"
 #define PACELINE_VECTOR_REGISTERS 32
+#define PACELINE_PAIRS PACELINE_EMULATED_PAIRS
 #include "cpu/kernels/table-inl.h"
 
 namespace paceline::testing {

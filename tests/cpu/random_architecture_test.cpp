@@ -136,7 +136,7 @@ TEST(RandomArchitectures, TakeEveryPathOfThePlanner) {
   }
   for (const char* path :
        {"(narrow)", "(sparse)", "(winners)", "max_pool (winograd)", "batch_norm\n",
-        "conv (winograd)", "columns: backward", "none: backward merge", "backward flatten",
+        "conv (winograd)", "columns: backward", "columns: backward merge", "backward flatten",
         "+max_pool\n", "batch_norm+relu", "residual+relu"}) {
     EXPECT_NE(ops.find(path), std::string::npos) << path;
   }

@@ -124,9 +124,9 @@ TEST(Graph, FusesNeitherIntoAResidualsInputNorAPoolThatOverlaps) {
                           "3 max_pool", "5 dense", "loss"));
 }
 
-std::vector<Split> splits_of(const Graph& graph, Mode mode, const std::vector<bool>& by_columns) {
+std::vector<Split> splits_of(const Graph& graph, Mode mode, const std::vector<Sharing>& sharing) {
   std::vector<Split> splits;
-  for (const Phase& phase : plan_phases(graph, mode, by_columns)) splits.push_back(phase.split);
+  for (const Phase& phase : plan_phases(graph, mode, sharing)) splits.push_back(phase.split);
   return splits;
 }
 
@@ -134,18 +134,18 @@ TEST(Phases, EndAtBatchNormAndAtLayersSplitByColumns) {
   using enum Split;
   const Network network = resolve({conv(4, 3), plain(LayerType::kBatchNorm), dense(10)});
   const Graph graph = build_graph(network, Mode::kTraining);
-  const std::vector<bool> wide{false, false, false, true, false};
+  const std::vector<Sharing> wide{{}, {}, {}, {kColumns}, {}};
   EXPECT_THAT(splits_of(graph, Mode::kTraining, wide),
-              ElementsAre(kSamples, kNone, kSamples, kColumns, kSamples, kColumns, kSamples, kNone,
+              ElementsAre(kSamples, kColumns, kSamples, kColumns, kSamples, kColumns, kSamples, kColumns,
                           kSamples));
   EXPECT_THAT(
-      splits_of(build_graph(network, Mode::kInference), Mode::kInference, std::vector<bool>(5)),
+      splits_of(build_graph(network, Mode::kInference), Mode::kInference, std::vector<Sharing>(5)),
       ElementsAre(kSamples));
 }
 
 MemoryPlan memory_of(const Network& network, Mode mode) {
   const Graph graph = build_graph(network, mode);
-  return plan_memory(graph, plan_phases(graph, mode, std::vector<bool>(graph.size())),
+  return plan_memory(graph, plan_phases(graph, mode, std::vector<Sharing>(graph.size())),
                      [](int /*node*/, Array /*array*/) { return Footprint{100}; });
 }
 

@@ -11,6 +11,8 @@
 
 #undef PACELINE_TARGET_NAME
 #undef PACELINE_VECTOR_REGISTERS
+#undef PACELINE_PAIRS
+#define PACELINE_PAIRS (HWY_TARGET == HWY_AVX3 ? PACELINE_AVX512_PAIRS : PACELINE_NO_PAIRS)
 #if HWY_TARGET == HWY_AVX3
 #define PACELINE_TARGET_NAME "avx512"
 #define PACELINE_VECTOR_REGISTERS 32
@@ -30,11 +32,27 @@
 #if HWY_ONCE
 namespace paceline::cpu {
 
+#if HWY_ARCH_X86
+namespace {
+
+Kernels avx512_kernels() {
+  Kernels kernels = N_AVX3::kKernels;
+  // Intel's processors have the bf16 instruction too, but run it at half the speed of fp32.
+  if (__builtin_cpu_supports("avx512bf16") == 0 || __builtin_cpu_is("amd") == 0) {
+    kernels.pair_rows = nullptr;
+  }
+  return kernels;
+}
+
+}  // namespace
+#endif
+
 std::vector<const Kernels*> supported_kernels() {
   std::vector<const Kernels*> tables;
 #if HWY_ARCH_X86
   const int64_t supported = hwy::SupportedTargets();
-  if ((supported & HWY_AVX3) != 0) tables.push_back(&N_AVX3::kKernels);
+  static const Kernels kAvx512 = avx512_kernels();
+  if ((supported & HWY_AVX3) != 0) tables.push_back(&kAvx512);
   if ((supported & HWY_AVX2) != 0) tables.push_back(&N_AVX2::kKernels);
 #endif
   tables.push_back(&HWY_STATIC_DISPATCH(kKernels));

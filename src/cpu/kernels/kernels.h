@@ -9,6 +9,7 @@
 
 #include "base/random.h"
 #include "base/team.h"
+#include "cpu/kernels/lookahead.h"
 #include "data/augment.h"
 #include "graph/graph.h"
 #include "optim/rules.h"
@@ -58,6 +59,21 @@ struct Product {
   uint8_t* winners = nullptr;
   int winners_pitch = 0;
   Series series;
+  /// Each word of `a` and `b` holds two bf16 numbers, and a step multiplies both; see RowPairs.
+  bool pairs = false;
+  /// If set, it is advanced in step with the arithmetic.
+  Lookahead* lookahead = nullptr;
+};
+
+/// Rows of floats, taken two at a time to make one row of bf16 pairs.
+struct RowPairs {
+  /// The first row of each pair, and then the end. A row is paired with the next one, or with
+  /// zeros if that starts a pair itself.
+  std::span<const int32_t> firsts;
+  const float* rows = nullptr;
+  int64_t stride = 0;
+  /// It is rounded up to whole vectors.
+  int64_t width = 0;
 };
 
 /// A product of few columns, each of whose weights is one run, as is each row of `a`:
@@ -108,6 +124,7 @@ struct Pixels {
 
   float* operator[](int64_t pixel) const { return base + offsets[pixel]; }
   Pixels from(int64_t pixel) const { return {base, offsets + pixel}; }
+  Pixels from_channel(int64_t channel) const { return {base + channel, offsets}; }
 };
 
 /// How much of its Pixels a kernel covers. Channels past the last fill its vector with zeros.
@@ -190,6 +207,7 @@ struct WinogradKernels {
   void (*input_backward)(WinogradTiles, Points, float* gradient);
   void (*output)(WinogradTiles, Points, const float* bias, bool relu, Pixels y);
   /// Under a 2x2 max pool: `y` has a pixel for each cell, and `winners` are as in WindowRuns.
+  /// Null for an odd tile.
   void (*pooled_output)(WinogradTiles, Points, const float* bias, bool relu, Pixels y,
                         uint8_t* winners);
   void (*output_backward)(WinogradTiles, Pixels gradient, Points);
@@ -216,6 +234,10 @@ struct Pooling {
   int channels = 0;
   const float* input = nullptr;
   int64_t row_pitch = 0;
+  /// Of a maximum: for each window, the offset of each channel's winner, in whole vectors.
+  int32_t* winners = nullptr;
+  /// If set, a channel's values are compared after multiplying them by the sign of its entry.
+  const float* signs = nullptr;
 };
 
 /// Batch norm as y = activation((x - mean) * scale + shift), with a value of each per channel.
@@ -259,19 +281,22 @@ struct Kernels {
 
   void (*product)(const Product&);
   void (*dots)(Area, const Dots&, Pixels c);
-  /// to[column * to_stride + row] = from[row * from_stride + column]
+  /// Null unless this processor multiplies bf16 pairs faster than floats.
+  void (*pair_rows)(const RowPairs&, float* to, int64_t to_stride);
+  /// to[column * to_stride + row] = from[row * from_stride + column]. It reads and writes whole
+  /// vectors, and fills each row of `to` up with zeros.
   void (*transpose)(const float* from, int64_t from_stride, float* to, int64_t to_stride, int rows,
                     int columns);
   /// `runs.places` has no base, and the offsets of the patches.
   void (*mark_nonzero)(Area, Pixels gradient, WindowRuns runs, Marks);
   void (*sparse_product)(const SparseProduct&);
   void (*winner_product)(const WinnerProduct&);
-  std::array<WinogradKernels, 3> winograd;
+  std::array<WinogradKernels, 7> winograd;
 
   /// y = the maximum of each run, noting the first place that has it.
   void (*pool_runs)(Area, WindowRuns, bool relu, Pixels y);
   /// Gives each run's winner the gradient, and its other places zero.
-  void (*unpool_runs)(Area, Pixels gradient, WindowRuns);
+  void (*unpool_runs)(Area, Pixels gradient, WindowRuns, int winners_pitch);
   void (*pool)(const Pooling&, Pixels y);
   /// Adds to `input_gradient`, which is laid out like the input.
   void (*pool_backward)(const Pooling&, Pixels gradient, float* input_gradient);
@@ -289,7 +314,7 @@ struct Kernels {
   void (*normalise)(Area, Affine, Pixels x, Pixels y);
   /// With g the gradient before the activation, adds up g and g * (x - mean).
   void (*gradient_moments)(Area, Affine, Pixels x, Pixels gradient, float* sums, float* products);
-  /// dx = (g - offset - (x - mean) * slope) * scale
+  /// dx = (g - offset - (x - mean) * slope) * scale. A `gradient` with no base stands for zeros.
   void (*normalise_backward)(Area, Affine, const float* offset, const float* slope, Pixels x,
                              Pixels gradient, Sink);
 

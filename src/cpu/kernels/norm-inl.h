@@ -23,7 +23,9 @@ class AffineLanes {
   template <class Function>
   HWY_INLINE Vector before_activation(Function function, Vector centred,
                                       const float* gradient) const {
-    return function.backward(output(function, centred), load(gradient));
+    const Vector known = std::is_same_v<Function, Gelu> ? output(Identity(), centred)
+                                                        : output(function, centred);
+    return function.backward(known, load(gradient));
   }
 
  private:
@@ -84,7 +86,10 @@ HWY_FLATTEN inline void normalise_backward(Area area, Affine affine, const float
     const Vector slopes = load(slope + channel);
     for (int pixel = begin; pixel < end; ++pixel) {
       const Vector centred = lanes.centred(x[pixel] + channel);
-      const Vector before = lanes.before_activation(function, centred, gradient[pixel] + channel);
+      const Vector before =
+          gradient.base != nullptr
+              ? lanes.before_activation(function, centred, gradient[pixel] + channel)
+              : zero();
       store(hn::NegMulAdd(centred, slopes, before - offsets) * lanes.scale(), sink, pixel, channel);
     }
   });

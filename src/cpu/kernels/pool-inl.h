@@ -31,11 +31,10 @@ HWY_FLATTEN inline void pool_runs(Area area, WindowRuns runs, bool relu, Pixels 
   }
 }
 
-inline void unpool_runs(Area area, Pixels gradient, WindowRuns runs) {
-  const int pitch = whole_vectors(area.channels);
+inline void unpool_runs(Area area, Pixels gradient, WindowRuns runs, int winners_pitch) {
   for (int run = 0; run < area.pixels; ++run) {
     for (int channel = 0; channel < area.channels; channel += kLanes) {
-      const IntVector winner = load_bytes(runs.winners + run * pitch + channel);
+      const IntVector winner = load_bytes(runs.winners + run * winners_pitch + channel);
       const Vector value = load(gradient[run] + channel);
       for (int place = 0; place < runs.size; ++place) {
         const LaneMask won = hn::RebindMask(Floats(), winner == hn::Set(Ints(), place));
@@ -62,10 +61,24 @@ struct WindowLanes {
     }
   }
 
-  HWY_INLINE Vector maximum(const float* input) const {
+  /// The first value that is largest once multiplied by `sign`. Notes where it lies.
+  HWY_INLINE Vector maximum(const float* input, Vector sign, int32_t* winners) const {
     Vector best = load(input + start);
-    for_places([&](int64_t place) HWY_ATTR { best = hn::Max(best, load(input + place)); });
+    Vector best_signed = best * sign;
+    Vector winner = name_of(start);
+    for_places([&](int64_t place) HWY_ATTR {
+      const Vector value = load(input + place);
+      const LaneMask wins = value * sign > best_signed;
+      best_signed = hn::Max(best_signed, value * sign);
+      best = hn::IfThenElse(wins, value, best);
+      winner = hn::IfThenElse(wins, name_of(place), winner);
+    });
+    hn::StoreU(hn::BitCast(Ints(), winner), Ints(), winners);
     return best;
+  }
+
+  static HWY_INLINE Vector name_of(int64_t place) {
+    return hn::BitCast(Floats(), hn::Set(Ints(), static_cast<int32_t>(place)));
   }
 
   HWY_INLINE Vector average(const float* input) const {
@@ -75,45 +88,47 @@ struct WindowLanes {
   }
 };
 
-/// Calls `action(lanes, the same vector in pooled)` for all of the output.
+/// Calls `action(lanes, channel, that vector in pooled, its number among the winners)` for all of
+/// the output.
 template <class Action>
 HWY_INLINE void for_windows(const Pooling& pooling, Pixels pooled, const Action& action) {
   const int pitch = whole_vectors(pooling.channels);
-  const int64_t row_pitch = pooling.row_pitch;
-  int pixel = 0;
+  int64_t pixel = 0;
   for (const PoolWindow window : pooling.windows) {
-    float* cell = pooled[pixel++];
     for (int channel = 0; channel < pitch; channel += kLanes) {
-      action(WindowLanes{window.offset + channel, window, row_pitch, pitch}, cell + channel);
+      action(WindowLanes{window.offset + channel, window, pooling.row_pitch, pitch}, channel,
+             pooled[pixel] + channel, pixel * pitch + channel);
     }
+    ++pixel;
   }
 }
 
+HWY_INLINE Vector sign_of(Vector x) {
+  return hn::IfThenElseZero(x > zero(), splat(1)) - hn::IfThenElseZero(zero() > x, splat(1));
+}
+
 HWY_FLATTEN inline void pool(const Pooling& pooling, Pixels y) {
-  const float* input = pooling.input;
-  const bool maximum = pooling.maximum;
-  for_windows(pooling, y, [=](const WindowLanes& lanes, float* cell) HWY_ATTR {
-    store(maximum ? lanes.maximum(input) : lanes.average(input), cell);
+  const Pooling p = pooling;
+  for_windows(p, y, [&](WindowLanes lanes, int channel, float* cell, int64_t index) HWY_ATTR {
+    if (!p.maximum) return store(lanes.average(p.input), cell);
+    const Vector sign = p.signs != nullptr ? sign_of(load(p.signs + channel)) : splat(1);
+    store(lanes.maximum(p.input, sign, p.winners + index), cell);
   });
 }
 
 HWY_FLATTEN inline void pool_backward(const Pooling& pooling, Pixels gradient,
                                       float* input_gradient) {
-  if (!pooling.maximum) {
-    for_windows(pooling, gradient, [=](const WindowLanes& lanes, const float* cell) HWY_ATTR {
-      const Vector share = load(cell) * splat(lanes.window.weight);
-      lanes.for_places([&](int64_t place) HWY_ATTR { add_to(share, input_gradient + place); });
-    });
-    return;
-  }
-  const float* input = pooling.input;
-  for_windows(pooling, gradient, [=](const WindowLanes& lanes, const float* cell) HWY_ATTR {
-    const Vector best = lanes.maximum(input);
-    Vector unclaimed = load(cell);  // The first place that has the maximum takes it all.
+  const Pooling p = pooling;
+  for_windows(p, gradient, [&](WindowLanes lanes, int, const float* cell, int64_t index) HWY_ATTR {
+    const Vector value = load(cell);
+    if (!p.maximum) {
+      const Vector share = value * splat(lanes.window.weight);
+      return lanes.for_places([&](int64_t place) HWY_ATTR { add_to(share, input_gradient + place); });
+    }
+    const IntVector winner = hn::LoadU(Ints(), p.winners + index);
     lanes.for_places([&](int64_t place) HWY_ATTR {
-      const LaneMask wins = load(input + place) == best;
-      add_to(hn::IfThenElseZero(wins, unclaimed), input_gradient + place);
-      unclaimed = hn::IfThenZeroElse(wins, unclaimed);
+      const auto won = winner == hn::Set(Ints(), static_cast<int32_t>(place));
+      add_to(hn::IfThenElseZero(hn::RebindMask(Floats(), won), value), input_gradient + place);
     });
   });
 }

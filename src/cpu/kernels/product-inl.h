@@ -41,27 +41,50 @@ HWY_INLINE void store_pooled_tile(const Product& p, int first_row,
   }
 }
 
-template <int kRows, int kVectors, bool kPooled>
+/// Memory delivers a line in about the time of this many vector multiplies. It takes the lines for
+/// so many steps in one burst, without holding the core up.
+constexpr int kMultipliesPerLine = 16;
+constexpr int kBurstSteps = 32;
+
+template <auto kMultiplyAdd, int kRows, int kVectors>
+HWY_INLINE void add_products(const Product& p, int row, Vector (&sums)[kRows][kVectors]) {
+  const float* a[kRows];
+  PACELINE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = p.a + p.a_rows[row + r];
+  const float* b = p.b;
+  const int32_t* step = p.a_steps;
+  const int32_t* const last = step + p.depth;
+  while (step != last) {
+    const int32_t* end = last;
+    if (p.lookahead != nullptr && p.lookahead->pending()) {
+      end = step + std::min<int64_t>(kBurstSteps, last - step);
+      p.lookahead->advance((end - step) * kRows * kVectors / kMultipliesPerLine);
+    }
+    do {
+      Vector columns[kVectors];
+      PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) columns[v] = load(b + v * kLanes);
+      PACELINE_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Vector value = splat(a[r][*step]);
+        PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[r][v] = kMultiplyAdd(value, columns[v], sums[r][v]);
+        }
+      }
+      b += p.b_stride;
+    } while (++step != end);
+  }
+}
+
+HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) {
+  return hn::MulAdd(a, b, sum);
+}
+
+template <auto kMultiplyAdd, int kRows, int kVectors, bool kPooled>
 HWY_INLINE void product_tile(const Product& p, int row) {
   Vector sums[kRows][kVectors];
-  const float* a[kRows];
   PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) {
     const Vector start = p.bias != nullptr ? load(p.bias + v * kLanes) : zero();
     PACELINE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
   }
-  PACELINE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = p.a + p.a_rows[row + r];
-
-  const float* b = p.b;
-  for (const int32_t* step = p.a_steps; step != p.a_steps + p.depth; ++step, b += p.b_stride) {
-    Vector columns[kVectors];
-    PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) columns[v] = load(b + v * kLanes);
-    PACELINE_UNROLL for (int r = 0; r < kRows; ++r) {
-      const Vector value = splat(a[r][*step]);
-      PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[r][v] = hn::MulAdd(value, columns[v], sums[r][v]);
-      }
-    }
-  }
+  add_products<kMultiplyAdd>(p, row, sums);
   if constexpr (kPooled) {
     store_pooled_tile(p, row, sums);
   } else {
@@ -70,24 +93,24 @@ HWY_INLINE void product_tile(const Product& p, int row) {
 }
 
 /// `p` is a copy, so that the compiler knows that no store changes it.
-template <int kRows, int kVectors, bool kPooled>
+template <auto kMultiplyAdd, int kRows, int kVectors, bool kPooled>
 HWY_NOINLINE HWY_FLATTEN void product_tiles(Product p, int first_row, int end_row) {
   for (int done = 0; done < p.series.count; ++done) {
     for (int row = first_row; row < end_row; row += kRows)
-      product_tile<kRows, kVectors, kPooled>(p, row);
+      product_tile<kMultiplyAdd, kRows, kVectors, kPooled>(p, row);
     p.a += p.series.a_stride;
     p.b += p.series.b_stride;
     p.c += p.series.c_stride;
   }
 }
 
-template <int kVectors>
+template <auto kMultiplyAdd, int kVectors>
 HWY_INLINE void plain_product(const Product& p) {
   constexpr int kMostRows = tile_rows(kVectors);
   const auto run = [&](int height, int first_row, int end_row) HWY_ATTR {
     if (first_row == end_row) return;
     with_constant<kMostRows>(height, [&](auto rows) HWY_ATTR {
-      product_tiles<decltype(rows)::value, kVectors, false>(p, first_row, end_row);
+      product_tiles<kMultiplyAdd, decltype(rows)::value, kVectors, false>(p, first_row, end_row);
     });
   };
   // Tiles of two neighbouring heights, since one low tile at the end would leave the multipliers
@@ -99,20 +122,28 @@ HWY_INLINE void plain_product(const Product& p) {
   run(low, tall_rows, p.rows);
 }
 
-template <int kVectors>
+template <auto kMultiplyAdd, int kVectors>
 HWY_INLINE void pooled_product(const Product& p) {
   constexpr int kRows = tile_rows(kVectors) / kFusedPool * kFusedPool;
   const int tall_rows = p.rows / kRows * kRows;
-  product_tiles<kRows, kVectors, true>(p, 0, tall_rows);
-  if (tall_rows < p.rows) product_tiles<kFusedPool, kVectors, true>(p, tall_rows, p.rows);
+  product_tiles<kMultiplyAdd, kRows, kVectors, true>(p, 0, tall_rows);
+  if (tall_rows < p.rows) product_tiles<kMultiplyAdd, kFusedPool, kVectors, true>(p, tall_rows, p.rows);
+}
+
+template <auto kMultiplyAdd>
+HWY_INLINE void product_with(const Product& p) {
+  with_constant<kPanelVectors>(p.vectors, [&](auto vectors) HWY_ATTR {
+    if (p.winners != nullptr) return pooled_product<kMultiplyAdd, decltype(vectors)::value>(p);
+    plain_product<kMultiplyAdd, decltype(vectors)::value>(p);
+  });
 }
 
 inline void product(const Product& p) {
   if (p.rows == 0) return;
-  with_constant<kPanelVectors>(p.vectors, [&](auto vectors) HWY_ATTR {
-    if (p.winners != nullptr) return pooled_product<decltype(vectors)::value>(p);
-    plain_product<decltype(vectors)::value>(p);
-  });
+#if PACELINE_PAIRS != PACELINE_NO_PAIRS
+  if (p.pairs) return product_with<add_pair_products>(p);
+#endif
+  product_with<add_product>(p);
 }
 
 inline double saturate(int64_t rounds) {

@@ -11,6 +11,11 @@
 #include "cpu/kernels/kernels.h"
 #include "cpu/kernels/winograd_matrices.h"
 
+// The values of PACELINE_PAIRS: how the target multiplies bf16.
+#define PACELINE_NO_PAIRS 0
+#define PACELINE_AVX512_PAIRS 1
+#define PACELINE_EMULATED_PAIRS 2
+
 HWY_BEFORE_NAMESPACE();
 
 // Each may use those before it.
@@ -22,6 +27,7 @@ HWY_BEFORE_NAMESPACE();
 #include "cpu/kernels/input-inl.h"
 #include "cpu/kernels/loss-inl.h"
 #include "cpu/kernels/norm-inl.h"
+#include "cpu/kernels/pairs-inl.h"
 #include "cpu/kernels/pool-inl.h"
 #include "cpu/kernels/product-inl.h"
 #include "cpu/kernels/sparse-inl.h"
@@ -38,13 +44,16 @@ constexpr Kernels kKernels{
     .panel_vectors = kPanelVectors,
     .product = product,
     .dots = dots,
+    .pair_rows = pair_rows,
     .transpose = transpose,
     .mark_nonzero = mark_nonzero,
     .sparse_product = sparse_product,
     .winner_product = winner_product,
-    // Larger squares of points would lose too many digits in fp32.
+    // Squares of more than 8x8 points would lose too many digits in fp32.
     .winograd = {WinogradTransforms<2, 3>::table(), WinogradTransforms<4, 3>::table(),
-                 WinogradTransforms<2, 5>::table()},
+                 WinogradTransforms<3, 4>::table(), WinogradTransforms<2, 5>::table(),
+                 WinogradTransforms<4, 5>::table(), WinogradTransforms<3, 6>::table(),
+                 WinogradTransforms<2, 7>::table()},
     .pool_runs = pool_runs,
     .unpool_runs = unpool_runs,
     .pool = pool,

@@ -1,7 +1,9 @@
 // The vector types and the few helpers that all kernels share.
 
 /// Arrays of vectors live in registers only where every loop over them is unrolled.
+#ifndef PACELINE_UNROLL
 #define PACELINE_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 namespace paceline::cpu::HWY_NAMESPACE {
 

@@ -22,22 +22,56 @@ HWY_INLINE Vector combine(int row, const Vector (&x)[kCount]) {
   return sum;
 }
 
-/// Writes matrix * square * matrix^T, where `read(row, column)` gives the square.
-template <auto kMatrix, class Read, class Write>
-HWY_INLINE void transform(const Read& read, const Write& write) {
-  constexpr int kFrom = kMatrix.kColumnCount;
-  constexpr int kTo = kMatrix.kRowCount;
-  Vector half[kTo][kFrom];
-  PACELINE_UNROLL for (int column = 0; column < kFrom; ++column) {
-    Vector x[kFrom];
-    PACELINE_UNROLL for (int row = 0; row < kFrom; ++row) x[row] = read(row, column);
-    PACELINE_UNROLL for (int row = 0; row < kTo; ++row) half[row][column] =
-        combine<kMatrix>(row, x);
+/// Turns the values at each point and its negative into their sum and difference.
+template <int kCount>
+HWY_INLINE void butterflies(Vector (&x)[kCount]) {
+  PACELINE_UNROLL for (int i = 1; i < kCount - 1; i += 2) {
+    const Vector difference = x[i] - x[i + 1];
+    x[i] += x[i + 1];
+    x[i + 1] = difference;
   }
-  PACELINE_UNROLL for (int row = 0; row < kTo; ++row) {
-    PACELINE_UNROLL for (int column = 0; column < kTo; ++column) {
-      write(row, column, combine<kMatrix>(column, half[row]));
+}
+
+/// A transform along one axis to the points. `kMatrix` has a row for each.
+template <auto kMatrix>
+struct ToPoints {
+  static constexpr int kFrom = kMatrix.kColumnCount;
+  static constexpr int kTo = kMatrix.kRowCount;
+
+  static HWY_INLINE void apply(Vector (&x)[kFrom], Vector (&y)[kTo]) {
+    PACELINE_UNROLL for (int row = 0; row < kTo; ++row) y[row] = combine<kMatrix.folded()>(row, x);
+    butterflies(y);
+  }
+};
+
+/// Its transpose. It overwrites `x`.
+template <auto kMatrix>
+struct FromPoints {
+  static constexpr int kFrom = kMatrix.kRowCount;
+  static constexpr int kTo = kMatrix.kColumnCount;
+
+  static HWY_INLINE void apply(Vector (&x)[kFrom], Vector (&y)[kTo]) {
+    butterflies(x);
+    PACELINE_UNROLL for (int row = 0; row < kTo; ++row) {
+      y[row] = combine<kMatrix.folded().transposed()>(row, x);
     }
+  }
+};
+
+/// Applies a transform along both axes of the square that `read(row, column)` gives.
+template <class Axis, class Read, class Write>
+HWY_INLINE void transform(const Read& read, const Write& write) {
+  Vector half[Axis::kTo][Axis::kFrom];
+  Vector y[Axis::kTo];
+  PACELINE_UNROLL for (int column = 0; column < Axis::kFrom; ++column) {
+    Vector x[Axis::kFrom];
+    PACELINE_UNROLL for (int row = 0; row < Axis::kFrom; ++row) x[row] = read(row, column);
+    Axis::apply(x, y);
+    PACELINE_UNROLL for (int row = 0; row < Axis::kTo; ++row) half[row][column] = y[row];
+  }
+  PACELINE_UNROLL for (int row = 0; row < Axis::kTo; ++row) {
+    Axis::apply(half[row], y);
+    PACELINE_UNROLL for (int column = 0; column < Axis::kTo; ++column) write(row, column, y[column]);
   }
 }
 
@@ -45,8 +79,10 @@ template <int kTile, int kKernel>
 class WinogradTransforms {
  public:
   static constexpr WinogradKernels table() {
-    return {kTile,         kKernel,         input,   input_backward,  output,
-            pooled_output, output_backward, filters, filters_backward};
+    WinogradKernels kernels{kTile,   kKernel,         input,   input_backward,  output,
+                            nullptr, output_backward, filters, filters_backward};
+    if constexpr (kTile % 2 == 0) kernels.pooled_output = pooled_output;
+    return kernels;
   }
 
  private:
@@ -82,7 +118,7 @@ class WinogradTransforms {
   static HWY_FLATTEN void input(WinogradTiles tiles, const float* x, Points points) {
     for_tiles(tiles.count, points, [=](int tile, int channel, auto square) HWY_ATTR {
       const int32_t* edges = tiles.edges + tile * 2 * kSpan;
-      transform<Matrices::input()>(
+      transform<ToPoints<Matrices::input()>>(
           [&](int row, int column)
               HWY_ATTR { return load(x + channel + edges[row] + edges[kSpan + column]); },
           square);
@@ -92,7 +128,7 @@ class WinogradTransforms {
   static HWY_FLATTEN void input_backward(WinogradTiles tiles, Points points, float* gradient) {
     for_tiles(tiles.count, points, [=](int tile, int channel, auto square) HWY_ATTR {
       const int32_t* edges = tiles.edges + tile * 2 * kSpan;
-      transform<Matrices::input().transposed()>(
+      transform<FromPoints<Matrices::input()>>(
           square, [&](int row, int column, Vector value) HWY_ATTR {
             add_to(value, gradient + channel + edges[row] + edges[kSpan + column]);
           });
@@ -105,7 +141,7 @@ class WinogradTransforms {
     for_tiles(tiles.count, points, [&](int tile, int channel, auto square) HWY_ATTR {
       const int32_t* places = tiles.places + tile * kTile * kTile;
       const Vector start = bias != nullptr ? load(bias + channel) : zero();
-      transform<Matrices::output()>(square, [&](int row, int column, Vector value) HWY_ATTR {
+      transform<FromPoints<Matrices::output()>>(square, [&](int row, int column, Vector value) HWY_ATTR {
         const int32_t place = places[row * kTile + column];
         if (place < 0) return;
         store(hn::Max(floor, value + start), y[place - tiles.first_place] + channel);
@@ -119,7 +155,7 @@ class WinogradTransforms {
       const int32_t* places = tiles.places + tile * kTile * kTile;
       const Vector start = bias != nullptr ? load(bias + channel) : zero();
       Vector values[kTile][kTile];
-      transform<Matrices::output()>(square, [&](int row, int column, Vector value) HWY_ATTR {
+      transform<FromPoints<Matrices::output()>>(square, [&](int row, int column, Vector value) HWY_ATTR {
         values[row][column] = value + start;
         const bool ends_cell = row % 2 == 1 && column % 2 == 1;
         if (!ends_cell || places[row * kTile + column] < 0) return;
@@ -135,7 +171,7 @@ class WinogradTransforms {
   static HWY_FLATTEN void output_backward(WinogradTiles tiles, Pixels gradient, Points points) {
     for_tiles(tiles.count, points, [=](int tile, int channel, auto square) HWY_ATTR {
       const int32_t* places = tiles.places + tile * kTile * kTile;
-      transform<Matrices::output().transposed()>(
+      transform<ToPoints<Matrices::output()>>(
           [&](int row, int column) HWY_ATTR {
             const int32_t place = places[row * kTile + column];
             return place >= 0 ? load(gradient[place - tiles.first_place] + channel) : zero();
@@ -146,14 +182,14 @@ class WinogradTransforms {
 
   static HWY_FLATTEN void filters(const float* taps, int64_t tap_stride, Points points) {
     for_tiles(1, points, [=](int /*tile*/, int index, auto square) HWY_ATTR {
-      transform<Matrices::filter()>(Square<kKernel, const float>{taps + index, tap_stride}, square);
+      transform<ToPoints<Matrices::filter()>>(Square<kKernel, const float>{taps + index, tap_stride}, square);
     });
   }
 
   static HWY_FLATTEN void filters_backward(Points points, float* taps, int64_t tap_stride) {
     for_tiles(1, points, [=](int /*tile*/, int index, auto square) HWY_ATTR {
       const Square<kKernel, float> sums{taps + index, tap_stride};
-      transform<Matrices::filter().transposed()>(
+      transform<FromPoints<Matrices::filter()>>(
           [&](int row, int column) HWY_ATTR {
             const Vector value = square(row, column);
             square(row, column, zero());

@@ -18,10 +18,24 @@ struct SmallMatrix {
     }
     return result;
   }
+
+  /// The rows of a point and of its negative differ only in the sign of their odd columns. This
+  /// keeps the even columns in the first and the odd ones in the second, which halves the
+  /// multiplies: the sum and the difference of the two give the rows back.
+  constexpr SmallMatrix folded() const {
+    SmallMatrix result = *this;
+    for (int row = 1; row < kRows - 1; row += 2) {
+      for (int column = 0; column < kColumns; ++column) {
+        result.at[row + column % 2][column] = at[row][column];
+        result.at[row + 1 - column % 2][column] = 0;
+      }
+    }
+    return result;
+  }
 };
 
 /// Winograd's F(kTile, kKernel), built as Toom and Cook do by evaluating polynomials at a few
-/// points and at infinity: outputs = output * ((filter * weights) x (input * inputs)).
+/// points and at infinity: outputs = output^T * ((filter * weights) x (input * inputs)).
 template <int kTile, int kKernel>
 class WinogradMatrices {
  public:
@@ -43,14 +57,14 @@ class WinogradMatrices {
     return matrix;
   }
 
-  static constexpr SmallMatrix<kTile, kSpan> output() { return powers<kTile>().transposed(); }
+  static constexpr SmallMatrix<kSpan, kTile> output() { return powers<kTile>(); }
 
  private:
   /// Pairs on both sides of 1 lose fewer digits than the usual 1 and 2, and these keep the input
   /// and output matrices exact in fp32.
   static constexpr double point(int index) {
-    return kSpan == 4 ? std::array{0.0, 1.0, -1.0, 0.0, 0.0}[index]
-                      : std::array{0.0, 0.625, -0.625, 1.5, -1.5}[index];
+    if (kSpan == 6) return std::array{0.0, 0.625, -0.625, 1.5, -1.5}[index];
+    return std::array{0.0, 1.0, -1.0, 0.5, -0.5, 2.0, -2.0}[index];
   }
 
   template <int kCount>

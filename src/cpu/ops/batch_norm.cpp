@@ -10,13 +10,14 @@ constexpr int kPixelsPerSum = 1024;
 
 /// The node's tensors, and then its derived values: one per channel of each.
 enum TensorIndex { kGamma, kBeta, kRunningMean, kRunningVariance, kTensorCount };
-enum DerivedIndex { kMean, kScale, kOffset, kSlope, kDerivedCount };
+enum DerivedIndex { kMean, kScale, kOffset, kSlope, kZero, kDerivedCount };
 
 class BatchNorm final : public Op {
  public:
   explicit BatchNorm(const OpSetup& setup)
       : kernels_(setup.kernels),
         input_(setup.inputs.front()),
+        measured_(setup.inputs.back()),
         output_(setup.output),
         node_(setup.node),
         training_(setup.mode == Mode::kTraining),
@@ -32,17 +33,17 @@ class BatchNorm final : public Op {
   }
 
   void derive(Context& context) override {
-    if (training_ || context.thread != 0) return;
-    for (int channel = 0; channel < channels_; ++channel) {
+    if (training_) return;
+    for_own_channels(context, [&](int channel) {
       set_statistics(context, channel, tensor(context, kRunningMean)[channel],
                      tensor(context, kRunningVariance)[channel]);
-    }
+    });
   }
 
   void gather(Context& context) override {
     std::vector<double>& sums = sums_[context.thread];
-    for_pieces(context, [&](int first, Area area, float* distances, float* squares) {
-      const Pixels x = input_->values(context).from(first);
+    for_pieces(context, *measured_.port, [&](int first, Area area, float* distances, float* squares) {
+      const Pixels x = measured_->values(context).from(first);
       kernels_.moments(area, x, distances, squares);
       for (int channel = 0; channel < channels_; ++channel) {
         const double origin = x[0][channel];
@@ -55,15 +56,14 @@ class BatchNorm final : public Op {
 
   void merge(Context& context) override {
     collect(context);
-    share(context);
-    const double count = totals_.back();
-    for (int channel = 0; channel < channels_; ++channel) {
+    const double count = add_peers(context);
+    for_own_channels(context, [&](int channel) {
       const double mean = totals_[channel] / count;
       const double variance = std::max(totals_[channels_ + channel] / count - mean * mean, 0.0);
       set_statistics(context, channel, mean, variance);
       track(tensor(context, kRunningMean)[channel], mean);
       track(tensor(context, kRunningVariance)[channel], variance * count / (count - 1));
-    }
+    });
   }
 
   void forward(Context& context) override {
@@ -73,7 +73,7 @@ class BatchNorm final : public Op {
 
   void gather_backward(Context& context) override {
     std::vector<double>& sums = sums_[context.thread];
-    for_pieces(context, [&](int first, Area area, float* gradients, float* products) {
+    for_pieces(context, output_, [&](int first, Area area, float* gradients, float* products) {
       kernels_.gradient_moments(area, affine(context), input_->values(context).from(first),
                                 output_.gradients(context).from(first), gradients, products);
       for (int channel = 0; channel < channels_; ++channel) {
@@ -86,29 +86,47 @@ class BatchNorm final : public Op {
   void merge_backward(Context& context) override {
     collect(context);
     // Before the peers' sums come in: their gradients are added to ours later.
-    for (int channel = 0; channel < channels_; ++channel) {
+    for_own_channels(context, [&](int channel) {
       context.own_gradients[tensors_[kBeta] + channel] = static_cast<float>(totals_[channel]);
       context.own_gradients[tensors_[kGamma] + channel] =
           static_cast<float>(totals_[channels_ + channel] * inverse_deviation_[channel]);
-    }
-    share(context);
-    const double count = totals_.back();
-    for (int channel = 0; channel < channels_; ++channel) {
+    });
+    const double count = add_peers(context);
+    for_own_channels(context, [&](int channel) {
       const double inverse = inverse_deviation_[channel];
       derived(context, kOffset)[channel] = static_cast<float>(totals_[channel] / count);
       derived(context, kSlope)[channel] =
           static_cast<float>(totals_[channels_ + channel] / count * inverse * inverse);
-    }
+    });
   }
 
   void backward(Context& context) override {
     if (!input_->needs_gradient) return;
-    kernels_.normalise_backward(output_.area(context), affine(context), derived(context, kOffset),
-                                derived(context, kSlope), input_->values(context),
-                                output_.gradients(context), input_.sink(context));
+    const float* offset = derived(context, kOffset);
+    const float* slope = derived(context, kSlope);
+    if (node_.inputs.size() == 1) return pass_back(context, input_, offset, slope, true);
+    // The pool's values get the gradient itself, and all values what passes through the statistics.
+    const float* zeros = derived(context, kZero);
+    pass_back(context, input_, zeros, zeros, true);
+    pass_back(context, measured_, offset, slope, false);
   }
 
  private:
+  void pass_back(const Context& context, const Input& to, const float* offset, const float* slope,
+                 bool with_gradient) const {
+    kernels_.normalise_backward(to->area(context), affine(context), offset, slope,
+                                to->values(context),
+                                with_gradient ? output_.gradients(context) : Pixels{}, to.sink(context));
+  }
+
+  /// Threads share the channels in whole cache lines.
+  template <class Action>
+  void for_own_channels(const Context& context, const Action& action) const {
+    const Range lines = context.share(divide_up(channels_, kLine));
+    const auto end = static_cast<int>(std::min<int64_t>(lines.end * kLine, channels_));
+    for (auto channel = static_cast<int>(lines.begin * kLine); channel < end; ++channel) action(channel);
+  }
+
   float* tensor(const Context& context, TensorIndex index) const {
     return context.weights + tensors_[index];
   }
@@ -124,8 +142,8 @@ class BatchNorm final : public Op {
 
   /// Calls `action(first pixel, area, sums, other sums)` over the tile, with the sums at zero.
   template <class Action>
-  void for_pieces(const Context& context, const Action& action) const {
-    const int pixels = output_.area(context).pixels;
+  void for_pieces(const Context& context, const Port& port, const Action& action) const {
+    const int pixels = port.area(context).pixels;
     for (int first = 0; first < pixels; first += kPixelsPerSum) {
       std::fill_n(context.scratch, 2 * pitch_, 0);
       action(first, Area{std::min(kPixelsPerSum, pixels - first), channels_}, context.scratch,
@@ -133,18 +151,27 @@ class BatchNorm final : public Op {
     }
   }
 
-  /// Moves the threads' sums into totals_, whose last value counts the pixels.
+  /// Moves the threads' sums into totals_.
   void collect(const Context& context) {
-    std::fill(totals_.begin(), totals_.end(), 0);
-    for (std::vector<double>& sums : sums_) {
-      for (int index = 0; index < 2 * channels_; ++index) totals_[index] += sums[index];
-      std::fill(sums.begin(), sums.end(), 0);
-    }
-    totals_.back() = static_cast<double>(context.samples.size() * node_.shape.pixels());
+    for_own_channels(context, [&](int channel) {
+      for (const int index : {channel, channels_ + channel}) {
+        totals_[index] = 0;
+        for (std::vector<double>& sums : sums_) totals_[index] += std::exchange(sums[index], 0);
+      }
+    });
   }
 
-  void share(const Context& context) {
-    if (context.reducer != nullptr) context.reducer->sum(totals_);
+  /// Adds the other learners' totals, if there are any. Returns how many pixels all are over.
+  double add_peers(const Context& context) {
+    const auto pixels = static_cast<double>(context.samples.size() * measured_->layout.shape.pixels());
+    if (context.reducer == nullptr) return pixels;
+    context.team->barrier();
+    if (context.thread == 0) {
+      totals_.back() = pixels;
+      context.reducer->sum(totals_);
+    }
+    context.team->barrier();
+    return totals_.back();
   }
 
   void set_statistics(const Context& context, int channel, double mean, double variance) {
@@ -160,6 +187,8 @@ class BatchNorm final : public Op {
 
   const Kernels& kernels_;
   Input input_;
+  /// What the statistics are of.
+  Input measured_;
   const Port& output_;
   const Node& node_;
   bool training_;

@@ -27,18 +27,27 @@ struct Chunking {
            band % bands_per_sample() * cells_per_band;
   }
 
-  /// Calls `action` with each chunk's range of cells. The chunks are of about the same size.
+  /// Calls `action` with each chunk of `cells`, which are whole bands. The chunks are of about the
+  /// same size.
   template <class Action>
-  void for_chunks(int64_t samples, const Action& action) const {
+  void for_chunks(Range cells, const Action& action) const {
+    if (cells.size() == 0) return;
+    if (cells.size() <= most_bands) return action(cells);
     // A multiple of the product's tile heights.
     const int64_t granule = cells_per_band == 1 ? 12 : 1;
-    const int64_t bands = samples * bands_per_sample();
-    const int64_t size =
-        std::min(most_bands, round_up(divide_up(bands, divide_up(bands, most_bands)), granule));
-    for (int64_t band = 0; band < bands; band += size) {
-      action(Range{first_cell(band), first_cell(std::min(band + size, bands))});
+    const Range bands{band_at(cells.begin), band_at(cells.end)};
+    const int64_t size = std::min(
+        most_bands, round_up(divide_up(bands.size(), divide_up(bands.size(), most_bands)), granule));
+    for (int64_t band = bands.begin; band < bands.end; band += size) {
+      action(Range{first_cell(band), first_cell(std::min(band + size, bands.end))});
     }
   }
+
+  /// The same cut into bands of at least one row of `width` cells.
+  Chunking in_rows(int64_t width) const {
+    return {cells_per_sample, most_bands, std::max(cells_per_band, width)};
+  }
+  Range cells_of(Range bands) const { return {first_cell(bands.begin), first_cell(bands.end)}; }
 };
 
 }  // namespace paceline::cpu

@@ -46,10 +46,12 @@ ConvGeometry::ConvGeometry(const OpSetup& setup)
       kernel(setup.node.window.size),
       outputs(setup.node.shape.channels),
       pool_size(setup.node.pool_size()),
+      bf16(setup.bf16),
       weights(setup.tensor(0)),
       bias(setup.node.layer.bias ? setup.tensor(1) : -1),
       patches(patches_of(setup.node, input->layout, setup.tile)),
       steps(steps_of(kernel, input->layout, input->layout.shape.channels, 1)),
+      // A band of Winograd's tiles has at most one for each place of a row.
       counting(
           strided(std::max({depth(), outputs, setup.node.shape.width * pool_size, kMaxRows}), 1)) {
   if (input->needs_gradient) {
@@ -69,10 +71,10 @@ void ConvGeometry::set_columns(Product& product, Range columns) const {
 }
 
 void ConvGeometry::set_forward_panel(Product& product, const Context& context,
-                                     const float* by_input, int64_t panel) const {
+                                     const float* b, int64_t panel) const {
   const Range columns = filters.by_input().columns_of(panel);
   set_columns(product, columns);
-  product.b = by_input + filters.by_input().start_of(panel);
+  product.b = b;
   product.b_stride = columns.size();
   product.bias = bias < 0 ? nullptr : context.weights + bias + columns.begin;
 }
@@ -84,8 +86,6 @@ void ConvGeometry::set_backward_panel(Product& product, const float* b, int64_t 
               product.c_columns.begin());
   product.b = b;
   product.b_stride = columns.size();
-  product.a_steps = counting.data();
-  product.depth = outputs;
 }
 
 ScratchRows::ScratchRows(const ConvGeometry& geometry, int64_t rows)

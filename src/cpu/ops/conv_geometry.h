@@ -23,6 +23,7 @@ struct ConvGeometry {
   Extent kernel;
   int outputs;
   int pool_size;
+  bool bf16;
   /// Offsets in the flat arrays; -1 for no bias.
   int64_t weights;
   int64_t bias;
@@ -51,12 +52,22 @@ struct ConvGeometry {
     return bias < 0 ? nullptr : context.own_gradients + bias;
   }
 
+  /// The part of the input that these cells read.
+  Range input_of(Range cells) const {
+    return {patches[cells.begin * pool_size], patches[cells.end * pool_size - 1] + steps.back() + 1};
+  }
+
+  void multiply(Context& context, Product& product) const {
+    product.lookahead = &context.lookahead;
+    kernels.product(product);
+  }
+
   /// Aims `product` at these columns of c, which are whole vectors.
   void set_columns(Product& product, Range columns) const;
-  /// Aims `product` at one panel of the forward pass, with its bias.
-  void set_forward_panel(Product& product, const Context& context, const float* by_input,
+  /// Aims `product` at one panel of the forward pass, with its bias, whose weights are at `b`.
+  void set_forward_panel(Product& product, const Context& context, const float* b,
                          int64_t panel) const;
-  /// Aims `product` at one panel of the input's gradient, whose weights are at `b`.
+  /// Likewise for the input's gradient.
   void set_backward_panel(Product& product, const float* b, int64_t panel) const;
 };
 

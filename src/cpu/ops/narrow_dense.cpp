@@ -49,7 +49,7 @@ class NarrowGradient final : public ConvGradient {
     const ConvGeometry& g = geometry_;
     const auto samples = static_cast<int>(chunk.cells.size());
     const int32_t* inputs = &g.patches[chunk.cells.begin];
-    add_over_inputs({.a = chunk.pixels.base,
+    add_over_inputs(context, {.a = chunk.pixels.base,
                      .a_rows = g.counting.data(),
                      .a_steps = chunk.pixels.offsets,
                      .b = g.input->value.start(context) + inputs[0],
@@ -60,7 +60,7 @@ class NarrowGradient final : public ConvGradient {
                      .rows = g.outputs,
                      .depth = samples});
     if (g.input->needs_gradient) {
-      add_over_inputs({.a = chunk.pixels.base,
+      add_over_inputs(context, {.a = chunk.pixels.base,
                        .a_rows = chunk.pixels.offsets,
                        .a_steps = g.counting.data(),
                        .b = context.weights + g.weights,
@@ -76,18 +76,18 @@ class NarrowGradient final : public ConvGradient {
 
  private:
   /// All the whole panels go as one series, and then the narrower last one.
-  void add_over_inputs(Product product) const {
+  void add_over_inputs(Context& context, Product product) const {
     const int64_t whole = length_ / panels_.width;
     const int64_t rest = length_ % panels_.width;
     product.accumulate = true;
     product.series = {static_cast<int>(whole), 0, panels_.width, panels_.width};
     geometry_.set_columns(product, {0, panels_.width});
-    geometry_.kernels.product(product);
+    geometry_.multiply(context, product);
     if (rest == 0) return;
     product.b += length_ - rest;
     product.series = {};
     geometry_.set_columns(product, {length_ - rest, length_});
-    geometry_.kernels.product(product);
+    geometry_.multiply(context, product);
   }
 
   const ConvGeometry& geometry_;

@@ -21,6 +21,7 @@ namespace paceline::cpu {
 struct alignas(64) Context {
   int thread = 0;
   int threads = 1;
+  Team* team = nullptr;
 
   float* weights = nullptr;
   float* derived_weights = nullptr;
@@ -40,6 +41,8 @@ struct alignas(64) Context {
   const Batch* next_batch = nullptr;
   /// The part of the batch in hand: a tile, or all of it in a phase not split by samples.
   Range samples;
+  /// Whether all threads have those samples, and share their rows.
+  bool by_rows = false;
   /// If set, ops that own their gradient update their weights with it in place of storing it.
   const Update* update = nullptr;
   Reducer* reducer = nullptr;
@@ -49,6 +52,12 @@ struct alignas(64) Context {
   Tally tally;
   /// Of the products really computed.
   int64_t multiply_adds = 0;
+  Lookahead lookahead;
+
+  /// This thread's share of `count` things.
+  Range share(int64_t count) const { return share_of(count, thread, threads); }
+  /// Its part of that many pixels or rows of the samples in hand.
+  Range part_of(int64_t count) const { return by_rows ? share(count) : Range{0, count}; }
 };
 
 /// Where one of a node's arrays lies.
@@ -74,15 +83,26 @@ struct Port {
   Place gradient;
   Place winners;
 
-  Area area(const Context& context) const {
-    return {static_cast<int>(context.samples.size() * layout.shape.pixels()),
-            layout.shape.channels};
-  }
-  Pixels values(const Context& context) const {
+  /// Of all the samples in hand.
+  Pixels all_values(const Context& context) const {
     return {value.start(context), pixel_offsets.data()};
   }
-  Pixels gradients(const Context& context) const {
+  Pixels all_gradients(const Context& context) const {
     return {gradient.start(context), pixel_offsets.data()};
+  }
+
+  /// Of this thread's part of them.
+  Range pixels(const Context& context) const {
+    return context.part_of(context.samples.size() * layout.shape.pixels());
+  }
+  Area area(const Context& context) const {
+    return {static_cast<int>(pixels(context).size()), layout.shape.channels};
+  }
+  Pixels values(const Context& context) const {
+    return all_values(context).from(pixels(context).begin);
+  }
+  Pixels gradients(const Context& context) const {
+    return all_gradients(context).from(pixels(context).begin);
   }
 };
 
@@ -96,9 +116,28 @@ struct Input {
 
   /// For ops that can only add to the gradient. `samples` count from the first in hand.
   void prepare_to_add(const Context& context, Range samples) const {
-    if (adds_gradient) return;
     const int64_t pitch = port->gradient.sample_size;
-    std::fill_n(port->gradient.start(context) + samples.begin * pitch, samples.size() * pitch, 0);
+    if (!context.by_rows) clear_gradient(context, {samples.begin * pitch, samples.end * pitch});
+  }
+
+  /// Calls `add` with this thread's part of so many `stripes` of the output, each of which adds to
+  /// the gradient where up to `overlap` of the next stripes do. Threads that share rows take half
+  /// of theirs at a time, which keeps them apart.
+  template <class Add>
+  void scatter(const Context& context, int64_t stripes, int64_t overlap, const Add& add) const {
+    if (!context.by_rows || !port->needs_gradient) return add(context.part_of(stripes));
+    clear_gradient(context, context.share(context.samples.size() * port->gradient.sample_size));
+    const int64_t turns = overlap > 0 ? 2 : 1;
+    const int64_t busy =
+        std::clamp<int64_t>(stripes / std::max<int64_t>(1, 2 * overlap), 1, context.threads);
+    for (int64_t turn = 0; turn < turns; ++turn) {
+      context.team->barrier();
+      if (context.thread < busy) add(share_of(stripes, context.thread * turns + turn, busy * turns));
+    }
+  }
+
+  void clear_gradient(const Context& context, Range floats) const {
+    if (!adds_gradient) std::fill_n(port->gradient.start(context) + floats.begin, floats.size(), 0);
   }
 };
 
@@ -127,8 +166,11 @@ struct OpSetup {
   const Kernels& kernels;
   /// Null unless the node is a conv that is to use it.
   const WinogradKernels* winograd;
+  /// Whether its plain products are to be in bf16.
+  bool bf16;
   Mode mode;
-  /// The most samples in hand at once.
+  /// The most samples in a step, and in hand at once.
+  int batch_size;
   int tile;
   int threads;
   Needs& needs;
@@ -156,6 +198,7 @@ class Op {
   virtual void gather_backward(Context& /*context*/) {}
   virtual void merge_backward(Context& /*context*/) {}
   virtual void backward(Context& /*context*/) {}
+  virtual void weights(Context& /*context*/) {}
   /// After this thread's last tile of the backward pass.
   virtual void finish_backward(Context& /*context*/) {}
 

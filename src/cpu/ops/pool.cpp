@@ -23,7 +23,11 @@ class Pool final : public Op {
       : kernels_(setup.kernels),
         input_(setup.inputs.front()),
         output_(setup.output),
-        maximum_(setup.node.kind == NodeKind::kMaxPool) {
+        maximum_(setup.node.kind == NodeKind::kMaxPool),
+        signs_(setup.node.sign_parameter < 0
+                   ? -1
+                   : static_cast<int64_t>(setup.storage.slots[setup.node.sign_parameter].offset)),
+        overlap_((setup.node.window.size.height - 1) / setup.node.window.stride.height) {
     const Layout& layout = input_->layout;
     const Window& window = setup.node.window;
     for (int row = 0; row < output_.layout.shape.height; ++row) {
@@ -37,37 +41,59 @@ class Pool final : public Op {
   }
 
   void forward(Context& context) override {
-    for (int64_t sample = 0; sample < context.samples.size(); ++sample) {
-      kernels_.pool(pooling(context, sample), cells(output_.values(context), sample));
-    }
+    for_samples(context.part_of(rows(context)), [&](int64_t sample, Range cells) {
+      kernels_.pool(pooling(context, sample, cells), output_.all_values(context).from(cells.begin));
+    });
   }
 
   void backward(Context& context) override {
     const Place& gradient = input_->gradient;
-    for (int64_t sample = 0; sample < context.samples.size(); ++sample) {
-      input_.prepare_to_add(context, {sample, sample + 1});
-      kernels_.pool_backward(pooling(context, sample), cells(output_.gradients(context), sample),
-                             gradient.start(context) + sample * gradient.sample_size);
-    }
+    input_.scatter(context, rows(context), overlap_, [&](Range part) {
+      for_samples(part, [&](int64_t sample, Range cells) {
+        input_.prepare_to_add(context, {sample, sample + 1});
+        kernels_.pool_backward(pooling(context, sample, cells),
+                               output_.all_gradients(context).from(cells.begin),
+                               gradient.start(context) + sample * gradient.sample_size);
+      });
+    });
   }
 
  private:
-  Pooling pooling(const Context& context, int64_t sample) const {
-    return {.maximum = maximum_,
-            .windows = windows_,
-            .channels = output_.layout.shape.channels,
-            .input = input_->value.start(context) + sample * input_->value.sample_size,
-            .row_pitch = input_->layout.row_pitch()};
+  int64_t rows(const Context& context) const {
+    return context.samples.size() * output_.layout.shape.height;
   }
 
-  Pixels cells(Pixels tile, int64_t sample) const {
-    return tile.from(sample * output_.layout.shape.pixels());
+  /// Calls `action(sample, its cells in these rows)`. Both count from the first sample in hand.
+  template <class Action>
+  void for_samples(Range rows, const Action& action) const {
+    const Shape& shape = output_.layout.shape;
+    for (int64_t row = rows.begin, sample = row / shape.height; row < rows.end; ++sample) {
+      const int64_t end = std::min(rows.end, (sample + 1) * shape.height);
+      action(sample, Range{std::exchange(row, end) * shape.width, end * shape.width});
+    }
+  }
+
+  Pooling pooling(const Context& context, int64_t sample, Range cells) const {
+    const Layout& layout = output_.layout;
+    return {.maximum = maximum_,
+            .windows = std::span(windows_).subspan(cells.begin - sample * layout.shape.pixels(),
+                                                   cells.size()),
+            .channels = layout.shape.channels,
+            .input = input_->value.start(context) + sample * input_->value.sample_size,
+            .row_pitch = input_->layout.row_pitch(),
+            .winners = reinterpret_cast<int32_t*>(output_.winners.start(context)) +
+                       cells.begin * layout.pitch,
+            .signs = signs_ < 0 ? nullptr : context.weights + signs_};
   }
 
   const Kernels& kernels_;
   Input input_;
   const Port& output_;
   bool maximum_;
+  /// The offset of Node::sign_parameter, or -1.
+  int64_t signs_;
+  /// How many further rows of windows cover some of a row's input.
+  int64_t overlap_;
   std::vector<PoolWindow> windows_;
 };
 

@@ -1,3 +1,4 @@
+#include <map>
 #include <optional>
 
 #include "cpu/ops/conv_method.h"
@@ -32,8 +33,7 @@ class PointFilters {
 
   /// Threads share blocks that are one panel in either order.
   void derive(const Context& context) const {
-    const Range share =
-        share_of(by_channel_.count() * by_filter_.count(), context.thread, context.threads);
+    const Range share = context.share(by_channel_.count() * by_filter_.count());
     for (int64_t block = share.begin; block < share.end; ++block) {
       derive_block(context, block % by_channel_.count(), block / by_channel_.count());
     }
@@ -55,7 +55,7 @@ class PointFilters {
       product.b = context.derived_weights + offset_ + matrices_.start_of(point, panel);
       product.b_stride = panels.columns_of(panel).size();
       geometry_.set_columns(product, panels.columns_of(panel));
-      geometry_.kernels.product(product);
+      geometry_.multiply(context, product);
     }
     context.multiply_adds += int64_t{tiles} * grid_.span() * channels_ * geometry_.outputs;
   }
@@ -80,7 +80,6 @@ class PointFilters {
     // Otherwise they are stored in the other order.
     const Range columns = by_output_ ? channels : outputs;
     const int64_t width = points.pitch / rows.size();
-    if (columns.size() < width) std::fill_n(context.scratch, taps() * points.pitch, 0);
     for (int tap = 0; tap < taps(); ++tap) {
       geometry_.kernels.transpose(weights + tap * stored.tap_stride, stored.row_stride,
                                   context.scratch + tap * points.pitch, width,
@@ -135,7 +134,7 @@ class WinogradForward final : public WinogradMethod<ConvForward> {
   WinogradForward(const ConvGeometry& geometry, const OpSetup& setup)
       : WinogradMethod(geometry, setup, kForwardTiles),
         filters_(geometry, grid_, /*by_output=*/false, setup.needs),
-        pools_(setup.node.pool == Extent{2, 2}) {}
+        pools_(setup.node.pool == Extent{2, 2} && grid_.transforms().pooled_output != nullptr) {}
 
   bool pools() const override { return pools_; }
 
@@ -162,15 +161,21 @@ class WinogradForward final : public WinogradMethod<ConvForward> {
 
 /// The forward pass's steps in reverse. The filters' gradient is summed at the points, and
 /// transformed back once, at the end of the phase.
-class WinogradGradient final : public WinogradMethod<ConvGradient> {
+class WinogradGradient final : public WinogradMethod<SlicedGradient> {
  public:
   WinogradGradient(const ConvGeometry& geometry, const OpSetup& setup)
       : WinogradMethod(geometry, setup, kBackwardTiles),
-        sums_(Panels::for_products(geometry.input->layout.shape.channels, geometry.outputs,
-                                   geometry.kernels),
+        wide_(setup.filter_storage().method == Method::kWide),
+        channels_(geometry.input->layout.shape.channels),
+        sums_(wide_ ? Panels{kSliceChannels, by_input().width, by_input().width}
+                    : Panels{channels_, by_input().columns, by_input().width},
               grid_.point_count()),
-        sums_offset_(setup.needs.ask_sums(sums_.size())),
-        input_rows_(strided(grid_.most_tiles(), geometry.input->layout.pitch)) {
+        sums_offset_(setup.needs.ask_sums(sums_.size())) {
+    const int lanes = geometry.kernels.lanes;
+    for (int pitch = lanes; pitch <= (wide_ ? kSliceChannels : 0); pitch += lanes) {
+      tile_rows_[pitch] = strided(grid_.most_tiles(), pitch);
+    }
+    tile_rows_[geometry.input->layout.pitch] = strided(grid_.most_tiles(), geometry.input->layout.pitch);
     if (geometry.input->needs_gradient) {
       filters_.emplace(geometry, grid_, /*by_output=*/true, setup.needs);
     }
@@ -184,10 +189,14 @@ class WinogradGradient final : public WinogradMethod<ConvGradient> {
     const WinogradTiles tiles = grid_.tiles_of(chunk.cells);
     const Points inputs = input_points(chunk);
     const Points outputs = output_points(chunk);
-    grid_.transforms().input(tiles, geometry_.input->value.start(context), inputs);
+    if (!wide_) grid_.transforms().input(tiles, geometry_.input->value.start(context), inputs);
     grid_.transforms().output_backward(tiles, chunk.pixels, outputs);
     for (int point = 0; point < grid_.point_count(); point += grid_.span()) {
-      add_to_sums(context, point, tiles.count, inputs, outputs);
+      for (int64_t panel = 0; panel < by_input().count() && !wide_; ++panel) {
+        Points columns = outputs;
+        columns.base += by_input().columns_of(panel).begin;
+        add_to_sums(context, {{0, channels_}, panel}, point, tiles.count, inputs, columns);
+      }
       // The inputs' gradients take their place.
       if (filters_) filters_->multiply(context, point, tiles.count, outputs, inputs);
     }
@@ -197,41 +206,74 @@ class WinogradGradient final : public WinogradMethod<ConvGradient> {
   }
 
   void finish(Context& context) const override {
-    const Panels& panels = sums_.panels();
-    for (int64_t panel = 0; panel < panels.count(); ++panel) {
-      const Filters::Corner stored = geometry_.filters.corner(0, panels.columns_of(panel).begin);
-      grid_.transforms().filters_backward(
-          sums_.block(context.sums + sums_offset_, panel, {0, panels.rows}),
-          context.own_gradients + geometry_.weights + stored.offset, stored.tap_stride);
+    for (int64_t panel = 0; panel < by_input().count() && !wide_; ++panel) {
+      transform_sums(context, {{0, channels_}, panel}, context.own_gradients);
     }
+  }
+
+  void add_to_slice(Context& context, const Chunk& chunk, const Slice& slice) const override {
+    const WinogradTiles tiles = grid_.tiles_of(chunk.cells);
+    const Range columns = by_input().columns_of(slice.panel);
+    const Points inputs = grid_.points(
+        chunk.scratch, static_cast<int>(round_up(slice.channels.size(), geometry_.kernels.lanes)));
+    const Points outputs = grid_.points(output_points(chunk).base, static_cast<int>(columns.size()));
+    grid_.transforms().input(tiles, geometry_.input->value.start(context) + slice.channels.begin,
+                             inputs);
+    grid_.transforms().output_backward(tiles, chunk.pixels.from_channel(columns.begin), outputs);
+    for (int point = 0; point < grid_.point_count(); point += grid_.span()) {
+      add_to_sums(context, slice, point, tiles.count, inputs, outputs);
+    }
+  }
+
+  void finish_slice(Context& context, const Slice& slice) const override {
+    transform_sums(context, slice, context.gradients);
   }
 
  private:
-  void add_to_sums(Context& context, int point, int tiles, Points inputs, Points outputs) const {
-    const Panels& panels = sums_.panels();
-    Product product{.a = inputs.base + point * inputs.stride,
-                    .a_rows = geometry_.counting.data(),
-                    .a_steps = input_rows_.data(),
-                    .b_stride = outputs.pitch,
-                    .c_rows = geometry_.counting.data(),
-                    .rows = static_cast<int>(panels.rows),
-                    .depth = tiles,
-                    .accumulate = true,
-                    .series = {grid_.span(), inputs.stride, outputs.stride, sums_.stride()}};
-    for (int64_t panel = 0; panel < panels.count(); ++panel) {
-      const Range columns = panels.columns_of(panel);
-      product.b = outputs.base + point * outputs.stride + columns.begin;
-      product.c = context.sums + sums_offset_ + sums_.start_of(point, panel);
-      product.c_scale = columns.size();
-      geometry_.set_columns(product, {0, columns.size()});
-      geometry_.kernels.product(product);
-    }
-    context.multiply_adds += tiles * panels.rows * grid_.span() * geometry_.outputs;
+  const Panels& by_input() const { return geometry_.filters.by_input(); }
+
+  /// A wide conv has room for one slice at a time.
+  Points sums_of(const Context& context, const Slice& slice) const {
+    return {context.sums + sums_offset_ + sums_.start_of(0, wide_ ? 0 : slice.panel), sums_.stride(),
+            static_cast<int>(slice.channels.size() * by_input().columns_of(slice.panel).size())};
   }
 
+  /// At the row of points that starts with `point`. Both operands start at the slice.
+  void add_to_sums(Context& context, const Slice& slice, int point, int tiles, Points inputs,
+                   Points outputs) const {
+    const Points sums = sums_of(context, slice);
+    const int64_t width = by_input().columns_of(slice.panel).size();
+    Product product{.a = inputs.base + point * inputs.stride,
+                    .a_rows = geometry_.counting.data(),
+                    .a_steps = tile_rows_.at(inputs.pitch).data(),
+                    .b = outputs.base + point * outputs.stride,
+                    .b_stride = outputs.pitch,
+                    .c = sums.base + point * sums.stride,
+                    .c_rows = geometry_.counting.data(),
+                    .c_scale = width,
+                    .rows = static_cast<int>(slice.channels.size()),
+                    .depth = tiles,
+                    .accumulate = true,
+                    .series = {grid_.span(), inputs.stride, outputs.stride, sums.stride}};
+    geometry_.set_columns(product, {0, width});
+    geometry_.multiply(context, product);
+    context.multiply_adds += int64_t{tiles} * grid_.span() * product.rows *
+                             geometry_.filters.outputs_of(slice.panel).size();
+  }
+
+  void transform_sums(const Context& context, const Slice& slice, float* gradients) const {
+    const Filters::Corner stored =
+        geometry_.filters.corner(slice.channels.begin, by_input().columns_of(slice.panel).begin);
+    grid_.transforms().filters_backward(
+        sums_of(context, slice), gradients + geometry_.weights + stored.offset, stored.tap_stride);
+  }
+
+  bool wide_;
+  int64_t channels_;
   PointMatrices sums_;
   int64_t sums_offset_;
-  std::vector<int32_t> input_rows_;
+  /// By the pitch of the input's points: where each tile's start.
+  std::map<int, std::vector<int32_t>> tile_rows_;
   std::optional<PointFilters> filters_;
 };
 
@@ -242,7 +284,7 @@ std::unique_ptr<ConvForward> make_winograd_forward(const ConvGeometry& geometry,
   return std::make_unique<WinogradForward>(geometry, setup);
 }
 
-std::unique_ptr<ConvGradient> make_winograd_gradient(const ConvGeometry& geometry,
+std::unique_ptr<SlicedGradient> make_winograd_gradient(const ConvGeometry& geometry,
                                                      const OpSetup& setup) {
   return std::make_unique<WinogradGradient>(geometry, setup);
 }

@@ -7,12 +7,8 @@
 
 namespace paceline::cpu {
 
-/// The form of Winograd's algorithm that is cheapest for this node, or null if none is worth it.
-/// `samples` is what one thread has in a step, over which the work on the filters is spread.
-const WinogradKernels* choose_winograd(const Node& node, const Layout& input, int64_t samples,
-                                       const Kernels& kernels, const Tuning& tuning);
-
-/// A conv's places, cut into square tiles. A band of its Chunking is one row of tiles.
+/// A conv's places, cut into square tiles. A band of its Chunking is the fewest rows of tiles
+/// that are whole rows of cells.
 ///
 /// Transforms take a tile's inputs and the filters to a square of *points*, where the conv is one
 /// small matrix product per point, with fewer multiplies than the places would need.
@@ -25,7 +21,7 @@ class WinogradGrid {
   const Chunking& chunking() const { return chunking_; }
   int span() const { return transforms_.span(); }
   int point_count() const { return span() * span(); }
-  int64_t most_tiles() const { return chunking_.most_bands * tiles_across_; }
+  int64_t most_tiles() const { return chunking_.most_bands * band_tiles_; }
 
   WinogradTiles tiles_of(Range cells) const;
 
@@ -35,11 +31,13 @@ class WinogradGrid {
 
  private:
   int64_t stride(int pitch) const { return odd_lines(most_tiles() * pitch); }
+  int64_t tile_at(int64_t cell) const;
   void add_tile(const Node& node, const Layout& input, int sample, Extent corner);
 
   const WinogradKernels& transforms_;
   int pool_size_;
-  int64_t tiles_across_;
+  int64_t band_tiles_;
+  int64_t sample_tiles_;
   Chunking chunking_;
   /// See WinogradTiles.
   std::vector<int32_t> edges_;
