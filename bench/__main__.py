@@ -42,9 +42,10 @@ def _parser() -> argparse.ArgumentParser:
         mode.add_argument("--json", type=Path, default=details, help=f"default: {details}")
 
     rounds = ("rounds", 5, "alternating rounds")
+    timed = ("seconds", 1.0, "seconds timed in each round")
     effort = (
         rounds,
-        ("seconds", 1.0, "seconds timed in each round"),
+        timed,
         ("warmup", 1.0, "seconds that Paceline trains before each round"),
         ("screen", 0.5, "seconds timed for each variant when screening"),
     )
@@ -55,6 +56,8 @@ def _parser() -> argparse.ArgumentParser:
         mode = modes.choices[name]
         mode.add_argument("--precision", choices=["fp32", "bf16"], help="default: the recipe's")
         mode.add_argument("--avx2", action="store_true", help="hold every contestant to AVX2")
+    add_mode("predict", "Prediction, beside ONNX Runtime", rounds, timed)
+    modes.choices["predict"].add_argument("nets", nargs="*", default=["cntk", "lenet"])
     add_mode("mnist", "The recipe mnist as a whole process, beside a PyTorch script", rounds)
     add_mode("seeds", "The test accuracy of the recipe mnist", ("count", 10, "seeds, from 0"))
     add_mode("check", "Whether all three compute the same weights", ("steps", 3, "steps to train"))
@@ -107,6 +110,10 @@ def _run(options: argparse.Namespace, paceline: Paceline) -> Report:
             seeds = range(options.first, options.first + options.count)
             paths = [random_nets.write(seed, photos, CACHE / "wide") for seed in seeds]
             return _race(options, paceline, paths)
+        case "predict":
+            from bench import predict  # Only this mode needs ONNX Runtime.
+
+            return predict.run(paceline, _recipes(options.nets), options.rounds, options.seconds)
         case "check":
             paths = _recipes(options.nets, recipe.NETS, recipe.CHECKS)
             return check.run(paceline, paths, options.variants, options.steps)

@@ -58,4 +58,17 @@ struct BenchResult {
 /// does, and RunError if it diverges.
 BenchResult bench(const RecipeSource& recipe, const BenchOptions& options = {});
 
+struct PredictionSpeed {
+  /// Of many samples in one call.
+  double samples_per_second = 0;
+  /// The mean time of a call for one sample.
+  double latency_seconds = 0;
+  int threads = 0;
+  std::string simd;
+};
+
+/// Measures how fast a recipe's net turns the training images in memory into probabilities, as
+/// `Model::predict` does. Each figure gets the warm-up and the seconds. It takes one worker.
+PredictionSpeed bench_prediction(const RecipeSource& recipe, const BenchOptions& options = {});
+
 }  // namespace paceline

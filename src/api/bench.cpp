@@ -6,6 +6,9 @@
 #include "api/runtime.h"
 #include "api/setup.h"
 #include "base/error.h"
+#include "base/machine.h"
+#include "graph/initialise.h"
+#include "model/inference.h"
 #include "train/divergence.h"
 #include "train/stepper.h"
 #include "train/stopwatch.h"
@@ -113,9 +116,44 @@ BenchResult bench_as_worker(const Setup& setup, const BenchOptions& options, Com
   return result;
 }
 
-BenchResult bench_recipe(const RecipeSource& source, const BenchOptions& options) {
+void require_durations(const BenchOptions& options) {
   require_duration("--warmup", options.warmup_seconds);
   require_duration("--seconds", options.seconds);
+}
+
+/// Predicts all of `rows` again and again, `count` at a time.
+double seconds_per_sample(Learner& learner, const Setup& setup, size_t count, double seconds) {
+  const std::span<const uint32_t> rows = setup.holdout.train_rows;
+  const Stopwatch stopwatch;
+  size_t samples = 0;
+  do {
+    const size_t first = samples % rows.size();
+    const auto part = rows.subspan(first, std::min(count, rows.size() - first));
+    samples += predict(learner, setup.splits.train, part, setup.network.head()).labels.size();
+  } while (stopwatch.seconds() < seconds);
+  return stopwatch.seconds() / static_cast<double>(samples);
+}
+
+PredictionSpeed time_prediction(const RecipeSource& source, const BenchOptions& options) {
+  constexpr size_t kManySamples = 4096;
+  require_durations(options);
+  const Workplace workplace(options.compute);
+  if (workplace.placement().workers > 1) reject("--predict measures one worker only");
+  const Setup setup(read_recipe(source).settings, workplace.placement());
+  const cpu::Options inference{.threads = setup.placement.threads};
+  require_memory(inference_bytes(setup.network, cpu::summarise_plan(setup.network, inference)),
+                 "predicting with this model");
+  const auto learner = cpu::make_learner(setup.network, setup.preprocessing, inference);
+  learner->pack(initial_weights(setup.network, setup.settings.seed), learner->weights().values);
+  const auto measure = [&](size_t count) {
+    seconds_per_sample(*learner, setup, count, options.warmup_seconds);
+    return seconds_per_sample(*learner, setup, count, options.seconds);
+  };
+  return {1 / measure(kManySamples), measure(1), inference.threads, cpu::vector_target()};
+}
+
+BenchResult bench_recipe(const RecipeSource& source, const BenchOptions& options) {
+  require_durations(options);
   const Workplace workplace(options.compute);
   Settings settings = read_recipe(source).settings;
   settings.schedule = {};
@@ -130,6 +168,10 @@ BenchResult bench_recipe(const RecipeSource& source, const BenchOptions& options
 
 BenchResult bench(const RecipeSource& recipe, const BenchOptions& options) {
   return explain_bad_alloc("benchmarking", [&] { return bench_recipe(recipe, options); });
+}
+
+PredictionSpeed bench_prediction(const RecipeSource& recipe, const BenchOptions& options) {
+  return explain_bad_alloc("benchmarking", [&] { return time_prediction(recipe, options); });
 }
 
 }  // namespace paceline

@@ -38,14 +38,26 @@ std::string bench_text(const BenchResult& result) {
   return speed + table(summary, "<<") + "\n" + table(ops, "<");
 }
 
+std::string prediction_text(const PredictionSpeed& speed) {
+  return grouped(std::llround(speed.samples_per_second)) + " samples/s\n" +
+         table({{"one sample", fmt::format("{:.1f} us", speed.latency_seconds * 1e6)},
+                {"machine", fmt::format("{}, threads {}", speed.simd, speed.threads)}},
+               "<<");
+}
+
 Output run(const Arguments& arguments) {
+  const BenchOptions options{arguments.warmup, arguments.seconds, arguments.compute()};
+  if (arguments.predict) {
+    if (starts_workers(arguments)) reject("--predict measures one worker only; leave out --workers and --stages");
+    const PredictionSpeed speed = bench_prediction(arguments.recipe(), options);
+    return {arguments.json ? prediction_speed_json(speed) : prediction_text(speed)};
+  }
   if (starts_workers(arguments)) {
     const std::optional<int> status = run_workers(bench_verb(), arguments);
     if (!status) fail("a worker was lost");
     return {"", *status};
   }
-  const BenchResult result =
-      bench(arguments.recipe(), {arguments.warmup, arguments.seconds, arguments.compute()});
+  const BenchResult result = bench(arguments.recipe(), options);
   return {arguments.json ? bench_json(result) : bench_text(result)};
 }
 
@@ -58,7 +70,8 @@ Verb bench_verb() {
        fmt::format("Train this long before measuring (default: {})", defaults.warmup_seconds),
        &Arguments::warmup},
       {"--seconds", "SECONDS", fmt::format("Measure this long (default: {})", defaults.seconds),
-       &Arguments::seconds}};
+       &Arguments::seconds},
+      {"--predict", "", "Measure prediction instead: of many samples, and of one", &Arguments::predict}};
   return {"bench",
           "Measure how fast a recipe trains, and where the time goes",
           {recipe_argument(), recipe_flags(), own, compute_flags(), worker_flags(), output_flags()},

@@ -12,6 +12,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpSpeed, name, seconds_per_step, step_share, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchResult, samples_per_second, steps, samples, seconds, loss,
                                    warmup_steps, batch_size, threads, threads_used, simd,
                                    peak_gflops, ops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PredictionSpeed, samples_per_second, latency_seconds, threads, simd)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Link, latency_microseconds, megabits_per_second)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Staleness, histogram, dropped)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SimulatedStep, bytes, messages, seconds, link)
@@ -95,6 +96,10 @@ std::string bench_json(const BenchResult& result) {
   json object = result;
   add_parallel(object, result.parallel);
   return dump(object) + "\n";
+}
+
+std::string prediction_speed_json(const PredictionSpeed& speed) {
+  return dump(speed) + "\n";
 }
 
 std::string inspect_json(const Inspection& inspection) {

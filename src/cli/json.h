@@ -29,6 +29,7 @@ std::string eval_json(const Evaluation& evaluation, const std::vector<std::strin
 std::string predict_json(const std::vector<PredictedInput>& inputs,
                          const std::vector<std::string>& classes);
 std::string bench_json(const BenchResult& result);
+std::string prediction_speed_json(const PredictionSpeed& speed);
 std::string inspect_json(const Inspection& inspection);
 std::string fetch_json(const std::string& name, const std::filesystem::path& folder);
 

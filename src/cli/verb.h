@@ -26,6 +26,7 @@ struct Arguments {
   std::string time_limit;
   double warmup = BenchOptions{}.warmup_seconds;
   double seconds = BenchOptions{}.seconds;
+  bool predict = false;
   std::optional<int> threads;
   std::string device = "cpu";
   std::string simd;

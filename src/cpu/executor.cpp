@@ -160,10 +160,10 @@ void Executor::apply(const Update& update) {
   run([&](Context& context) { update_all(context, update); });
 }
 
-void Executor::infer(const Dataset& data, std::span<const uint32_t> rows, float* logits) {
+void Executor::infer(const Dataset& data, std::span<const uint32_t> rows, float* logits, bool weights_moved) {
   const int64_t steps = divide_up(std::ssize(rows), plan_.batch_size());
   run([&](Context& context) {
-    prepare(context);
+    if (weights_moved) prepare(context);
     for (int64_t step = 0; step < steps; ++step) {
       const Range part = share_of(std::ssize(rows), step, steps);
       const Batch batch{.data = &data, .rows = rows.subspan(part.begin, part.size())};
@@ -244,11 +244,10 @@ void Executor::run_tiles(Context& context, size_t phase) {
 
 void Executor::look_ahead(Context& context, size_t phase, Range samples) const {
   context.lookahead.clear();
-  static const int64_t kLA = getenv("LA") ? atoi(getenv("LA")) << 10 : kLookaheadFloats;
-  int64_t room = kLA;
+  int64_t room = kLookaheadFloats;
   for (const Place& place : plan_.streams(phase)) {
     const int64_t floats = std::min(room, samples.size() * place.sample_size);
-    context.lookahead.add(context.batch_arrays + place.offset + samples.begin * place.sample_size, floats);
+    context.lookahead.add(context.batch_arrays + place.offset + samples.begin * place.sample_size, floats * sizeof(float));
     room -= floats;
   }
 }

@@ -1,4 +1,5 @@
 #include <optional>
+#include <utility>
 
 #include "cpu/cpu.h"
 #include "cpu/executor.h"
@@ -7,6 +8,31 @@
 
 namespace paceline::cpu {
 namespace {
+
+/// Fewer multiply-adds than this are done before a sleeping thread would have woken.
+constexpr int64_t kWorkForOneThread = 8'000'000;
+
+Model on_threads(Model model, int threads) {
+  model.options.threads = threads;
+  return model;
+}
+
+/// Runs inference on so many threads, and keeps what it derives from the weights.
+class Inference {
+ public:
+  Inference(const Model& model, int threads, float* weights)
+      : model_(on_threads(model, threads)), executor_(model_, Mode::kInference, weights, nullptr) {}
+
+  /// `version` changes whenever the weights may have.
+  void infer(const Dataset& data, std::span<const uint32_t> rows, float* logits, int64_t version) {
+    executor_.infer(data, rows, logits, std::exchange(version_, version) != version);
+  }
+
+ private:
+  Model model_;
+  Executor executor_;
+  int64_t version_ = -1;
+};
 
 class CpuLearner final : public ProfilingLearner {
  public:
@@ -19,7 +45,10 @@ class CpuLearner final : public ProfilingLearner {
   }
 
   const std::vector<TensorSlot>& slots() const override { return model_.storage.slots; }
-  FlatSpan weights() override { return {weights_.span()}; }
+  FlatSpan weights() override {
+    ++version_;
+    return {weights_.span()};
+  }
   FlatSpan gradients() override { return {gradients_.span()}; }
 
   Tally gradient(const Batch& batch, Reducer* reducer) override {
@@ -35,8 +64,13 @@ class CpuLearner final : public ProfilingLearner {
 
   void infer(const Dataset& data, std::span<const uint32_t> rows,
              std::span<float> logits) override {
-    if (!inference_) inference_.emplace(model_, Mode::kInference, weights_.data(), nullptr);
-    inference_->infer(data, rows, logits.data());
+    const bool small = std::ssize(rows) * model_.network.multiply_adds() < kWorkForOneThread;
+    const int threads = small ? 1 : model_.options.threads;
+    std::optional<Inference>& inference = threads == 1 ? lone_inference_ : shared_inference_;
+    if (!inference) inference.emplace(model_, threads, weights_.data());
+    // Training and its stages move the weights unseen.
+    if (training_) ++version_;
+    inference->infer(data, rows, logits.data(), version_);
   }
 
   std::vector<Piece> pieces() const override { return pieces_of(model_); }
@@ -63,7 +97,9 @@ class CpuLearner final : public ProfilingLearner {
   Buffer<float> weights_;
   Buffer<float> gradients_;
   std::optional<Executor> training_;
-  std::optional<Executor> inference_;
+  std::optional<Inference> lone_inference_;
+  std::optional<Inference> shared_inference_;
+  int64_t version_ = 0;
 };
 
 double bytes_of(int64_t floats) {

@@ -14,7 +14,7 @@ double winograd_cost(const MethodChoice& choice, const WinogradKernels& form) {
   constexpr double kProductStart = 5;
   constexpr double kInputTransform = 6;
   constexpr double kOutputTransform = 5;
-  constexpr double kFilterTransform = 8;
+  constexpr double kFilterTransform = 14;
   constexpr double kFilterRead = 0.15;
 
   const Extent places = choice.node.places();

@@ -10,31 +10,40 @@ namespace paceline::cpu {
 /// arrives in the L2 cache while the multipliers are busy, and not while they wait.
 class Lookahead {
  public:
+  static constexpr int kCapacity = 32;
+
   void clear() { count_ = done_ = 0; }
   bool pending() const { return done_ < count_; }
 
   /// Runs are fetched in the order given. Those past the capacity are left out.
-  void add(const float* start, int64_t floats) {
-    if (count_ < kCapacity && floats > 0) runs_[count_++] = {start, start + floats};
+  void add(const void* start, int64_t bytes) {
+    const auto* first = static_cast<const char*>(start);
+    const char* line = first - reinterpret_cast<uintptr_t>(first) % kLineBytes;
+    if (count_ < kCapacity && bytes > 0) runs_[count_++] = {line, first + bytes};
   }
 
-  /// Only while some memory is pending.
-  [[gnu::always_inline]] void advance(int64_t lines) {
-    constexpr int kLineFloats = 16;
-    Run& run = runs_[done_];
-    const float* next = run.next;
-    const int64_t floats = std::min<int64_t>(lines * kLineFloats, run.end - next);
-    for (int64_t i = 0; i < floats; i += kLineFloats) __builtin_prefetch(next + i, 0, 2);
-    run.next += floats;
-    if (run.next == run.end) ++done_;
+  /// Fetches what memory delivers during so many vector multiplies.
+  [[gnu::always_inline]] void advance(int64_t multiplies) {
+    for (int64_t bytes = multiplies * kBytesPerMultiply; bytes > 0 && pending();) {
+      Run& run = runs_[done_];
+      const char* next = run.next;
+      const char* end = next + std::min(bytes, run.end - next);
+      bytes -= end - next;
+      // Unrolling this would only bloat every tile of the product.
+      _Pragma("GCC unroll 1") for (; next < end; next += kLineBytes) __builtin_prefetch(next, 0, 2);
+      run.next = next;
+      if (next >= run.end) ++done_;
+    }
   }
 
  private:
-  static constexpr int kCapacity = 32;
+  static constexpr int kLineBytes = 64;
+  /// Twice as much already holds the products up.
+  static constexpr int kBytesPerMultiply = 4;
 
   struct Run {
-    const float* next = nullptr;
-    const float* end = nullptr;
+    const char* next = nullptr;
+    const char* end = nullptr;
   };
 
   std::array<Run, kCapacity> runs_;

@@ -41,33 +41,58 @@ HWY_INLINE void store_pooled_tile(const Product& p, int first_row,
   }
 }
 
-/// Memory delivers a line in about the time of this many vector multiplies. It takes the lines for
-/// so many steps in one burst, without holding the core up.
-constexpr int kMultipliesPerLine = 16;
+template <auto kMultiplyAdd, int kRows, int kVectors>
+HWY_INLINE void add_step(const float* const (&a)[kRows], int64_t step, const float* b,
+                         Vector (&sums)[kRows][kVectors]) {
+  Vector columns[kVectors];
+  PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) columns[v] = load(b + v * kLanes);
+  PACELINE_UNROLL for (int r = 0; r < kRows; ++r) {
+    const Vector value = splat(a[r][step]);
+    PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      sums[r][v] = kMultiplyAdd(value, columns[v], sums[r][v]);
+    }
+  }
+}
+
+/// One vector of columns has too few sums to keep the multipliers busy, so the odd steps get sums
+/// of their own.
+template <auto kMultiplyAdd, int kRows>
+HWY_INLINE void add_steps_in_turn(const Product& p, const float* const (&a)[kRows],
+                                  Vector (&sums)[kRows][1]) {
+  Vector others[kRows][1];
+  PACELINE_UNROLL for (int r = 0; r < kRows; ++r) others[r][0] = zero();
+  const float* b = p.b;
+  const int32_t* step = p.a_steps;
+  for (const int32_t* end = step + p.depth / 2 * 2; step != end; step += 2, b += 2 * p.b_stride) {
+    add_step<kMultiplyAdd>(a, step[0], b, sums);
+    add_step<kMultiplyAdd>(a, step[1], b + p.b_stride, others);
+  }
+  if (p.depth % 2 != 0) add_step<kMultiplyAdd>(a, *step, b, sums);
+  PACELINE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][0] += others[r][0];
+}
+
+/// The lines for this many steps can be asked for at once without holding the core up.
 constexpr int kBurstSteps = 32;
 
 template <auto kMultiplyAdd, int kRows, int kVectors>
 HWY_INLINE void add_products(const Product& p, int row, Vector (&sums)[kRows][kVectors]) {
   const float* a[kRows];
   PACELINE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = p.a + p.a_rows[row + r];
+  const auto looks_ahead = [&]() HWY_ATTR { return p.lookahead != nullptr && p.lookahead->pending(); };
+  if constexpr (kVectors == 1 && kRegisters == 32) {
+    if (looks_ahead()) p.lookahead->advance(std::min(p.depth, 3 * kBurstSteps) * kRows);
+    return add_steps_in_turn<kMultiplyAdd>(p, a, sums);
+  }
   const float* b = p.b;
-  const int32_t* step = p.a_steps;
-  const int32_t* const last = step + p.depth;
-  while (step != last) {
+  const int32_t* const last = p.a_steps + p.depth;
+  for (const int32_t* step = p.a_steps; step != last;) {
     const int32_t* end = last;
-    if (p.lookahead != nullptr && p.lookahead->pending()) {
+    if (looks_ahead()) {
       end = step + std::min<int64_t>(kBurstSteps, last - step);
-      p.lookahead->advance((end - step) * kRows * kVectors / kMultipliesPerLine);
+      p.lookahead->advance((end - step) * kRows * kVectors);
     }
     do {
-      Vector columns[kVectors];
-      PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) columns[v] = load(b + v * kLanes);
-      PACELINE_UNROLL for (int r = 0; r < kRows; ++r) {
-        const Vector value = splat(a[r][*step]);
-        PACELINE_UNROLL for (int v = 0; v < kVectors; ++v) {
-          sums[r][v] = kMultiplyAdd(value, columns[v], sums[r][v]);
-        }
-      }
+      add_step<kMultiplyAdd>(a, *step, b, sums);
       b += p.b_stride;
     } while (++step != end);
   }

@@ -10,6 +10,19 @@ namespace {
 /// panel of their own gradients to stay in the L1 cache.
 constexpr int64_t kChunkPlaces = 128;
 
+using Order = std::array<int32_t, kChunkPlaces>;
+
+/// Neighbouring places add to the same inputs, and in one tile would wait for each other's stores.
+Order spread(std::span<const int32_t> places) {
+  constexpr size_t kApart = 5;
+  Order order;
+  size_t count = 0;
+  for (size_t first = 0; first < kApart; ++first) {
+    for (size_t place = first; place < places.size(); place += kApart) order[count++] = places[place];
+  }
+  return order;
+}
+
 /// In bf16, its scratch holds the paired gradients of a chunk, then the paired input of the tile.
 class DenseGradient final : public SlicedGradient {
  public:
@@ -133,11 +146,13 @@ class DenseGradient final : public SlicedGradient {
       pair_values(g.kernels, chunk.pixels.base,
                   chunk.pixels.offsets[patches.size() - 1] + g.outputs, 1, chunk.scratch);
     }
+    const Order sources = spread(std::span(chunk.pixels.offsets, patches.size()));
+    const Order targets = spread(patches);
     Product product{.a = g.bf16 ? chunk.scratch : chunk.pixels.base,
-                    .a_rows = chunk.pixels.offsets,
+                    .a_rows = sources.data(),
                     .a_steps = g.bf16 ? outputs_->offsets.data() : g.counting.data(),
                     .c = g.input->gradient.start(context),
-                    .c_rows = patches.data(),
+                    .c_rows = targets.data(),
                     .rows = static_cast<int>(patches.size()),
                     .depth = static_cast<int>(by_output_.rows),
                     .accumulate = true,

@@ -9,9 +9,6 @@ namespace {
 constexpr int64_t kPrefetchSamples = 8;
 constexpr int64_t kPrefetchBytes = 1024;
 
-/// With at most this many samples for a thread, they are asked for a whole step ahead.
-constexpr int64_t kSmallShare = 32;
-
 /// A longer run would push its own centres and scales out of the L1 cache.
 constexpr int64_t kMaxRun = 1024;
 
@@ -87,13 +84,11 @@ class ReadInput final : public Op {
   void forward(Context& context) override {
     const InputRuns runs{targets_, static_cast<int>(centre_.size()), centre_.data(), scale_.data()};
     float* sample = output_.value.start(context);
+    const std::vector<int32_t>& labels = context.batch->data->labels;
+    const bool looks_ahead = look_ahead(context);
     for (int64_t index = context.samples.begin; index < context.samples.end; ++index) {
-      if (context.next_batch != nullptr &&
-          std::ssize(context.batch->rows) <= kSmallShare * context.threads) {
-        prefetch(*context.next_batch, index);
-      } else {
-        prefetch(*context.batch, index + kPrefetchSamples);
-      }
+      if (!looks_ahead) prefetch(*context.batch, index + kPrefetchSamples);
+      if (!labels.empty()) __builtin_prefetch(&labels[context.batch->rows[index]]);
       if (augmenter_) {
         kernels_.read_floats(runs, augmenter_->distort(context, index), sample);
       } else {
@@ -107,6 +102,18 @@ class ReadInput final : public Op {
   std::string method(bool /*backward*/) const override { return augmenter_ ? "augmented" : ""; }
 
  private:
+  /// Where a thread has few samples, their next ones arrive during this step's products.
+  static bool look_ahead(Context& context) {
+    const Batch* next = context.next_batch;
+    if (next == nullptr || std::ssize(next->rows) > Lookahead::kCapacity * context.threads) return false;
+    const int64_t end = std::min(context.samples.end, std::ssize(next->rows));
+    for (int64_t index = context.samples.begin; index < end; ++index) {
+      context.lookahead.add(next->data->sample(next->rows[index]),
+                            std::min(next->data->sample_bytes(), kPrefetchBytes));
+    }
+    return true;
+  }
+
   /// Unless it is inlined, GCC finds that it has no effect and drops the calls.
   [[gnu::always_inline]] static void prefetch(const Batch& batch, size_t index) {
     if (index >= batch.rows.size()) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "cpu/ops/conv_geometry.h"
@@ -15,8 +16,8 @@ struct ThreadGrid {
   int groups = 1;
   int ways = 1;
 
-  /// The one that shares so many items best, where sharing the second axis has a `surcharge`.
-  static ThreadGrid for_items(int threads, int64_t first, int64_t second, double surcharge);
+  /// The one that shares two sets of panels most evenly, where sharing the second has a `surcharge`.
+  static ThreadGrid for_panels(int threads, const Panels& first, const Panels& second, double surcharge);
 
   Range first_share(const Context& context, int64_t items) const {
     return share_of(items, context.thread / ways, groups);
@@ -36,6 +37,8 @@ struct WideGeometry : ConvGeometry {
   int64_t chunk;
   std::vector<int32_t> input_rows;
   std::vector<int32_t> output_rows;
+  /// Of the backward pass: groups share blocks of inputs, and their threads the panels.
+  ThreadGrid owners;
 
   /// No samples are one empty chunk, so that their gradient of zero gets written.
   template <class Action>
@@ -49,6 +52,12 @@ struct WideGeometry : ConvGeometry {
 
   const float* inputs(const Context& context, int64_t sample) const {
     return input->value.start(context) + patches[0] + sample * input_pitch;
+  }
+
+  /// The rows of weights of these blocks of inputs, which are the panels of Filters::by_output.
+  Range rows_of(Range blocks) const {
+    const Panels& all = filters.by_output();
+    return filters.rows_of({blocks.begin * all.width, std::min(blocks.end * all.width, all.columns)});
   }
 
   /// Where these rows of a panel lie in the flat arrays.
@@ -66,13 +75,27 @@ class WideForward {
   void run(Context& context) const;
 
  private:
-  Range steps_from(int64_t first) const;
-  void run_steps(Context& context, Range samples, Range steps, Range panels) const;
+  /// Some of the products, and where their sums start.
+  struct Work {
+    Range samples;
+    Range steps;
+    Range panels;
+    float* sums = nullptr;
+    /// Whether the steps are all that there are.
+    bool whole = true;
+  };
+
+  void run_by_outputs(Context& context) const;
+  void run_by_inputs(Context& context) const;
+  void run_work(Context& context, const Work& work) const;
+  void run_steps(Context& context, const Work& work, Range steps) const;
   PairedSteps pair_inputs(const Context& context, Range samples, Range steps, Product& product) const;
 
   const WideGeometry& geometry_;
   /// Of panels and samples.
   ThreadGrid grid_;
+  /// If threads share the inputs instead: the offset of their sums among the derived weights.
+  std::optional<int64_t> partial_sums_;
   /// For bf16: where each sample's paired inputs start.
   std::vector<int32_t> paired_rows_;
 };
@@ -105,15 +128,13 @@ class WideBackward {
   void input_gradient(Context& context, const Sweep& slab, int64_t block) const;
   void weight_gradient(Context& context, const Sweep& slab, int64_t block) const;
 
-  Range rows_of(int64_t block) const;
+  Range rows_of(int64_t block) const { return geometry_.rows_of({block, block + 1}); }
   Range outputs_of(Range panels) const;
   std::span<const int32_t> pairs_of(const Context& context, int64_t count) const;
   const float* gradients(const Context& context, const Sweep& slab) const;
   float* room(const Context& context, Room room) const { return context.scratch + rooms_[room]; }
 
   const WideGeometry& geometry_;
-  /// Of blocks and panels.
-  ThreadGrid grid_;
   int64_t slab_panels_;
   std::array<int64_t, kRooms + 1> rooms_{};
   /// For bf16: from one row of a slab's paired gradients to the next, and the offsets of those rows

@@ -12,11 +12,6 @@ constexpr int64_t kSlabOutputs = 256;
 
 WideBackward::WideBackward(const OpSetup& setup, const WideGeometry& geometry)
     : geometry_(geometry),
-      // Sharing the panels takes a second sweep for the input's gradient. Without one it is even
-      // better, since threads then keep the weights that they had in the forward pass.
-      grid_(ThreadGrid::for_items(setup.threads, geometry.filters.by_output().count(),
-                                  geometry.filters.by_input().count(),
-                                  geometry.input->needs_gradient ? 0.15 : -0.01)),
       slab_panels_(kSlabOutputs / geometry.filters.by_input().width),
       slab_pitch_(odd_lines(kSlabOutputs + kLine)),
       slab_rows_(strided(geometry.chunk, slab_pitch_)),
@@ -33,16 +28,17 @@ WideBackward::WideBackward(const OpSetup& setup, const WideGeometry& geometry)
 
 void WideBackward::run(Context& context) const {
   const Filters& filters = geometry_.filters;
-  const Range blocks = grid_.first_share(context, filters.by_output().count());
+  const ThreadGrid& grid = geometry_.owners;
+  const Range blocks = grid.first_share(context, filters.by_output().count());
   const Range panels{0, filters.by_input().count()};
   const bool input = geometry_.input->needs_gradient;
-  if (grid_.ways == 1) return run_sweep(context, {context.samples, blocks, panels, input, true});
+  if (grid.ways == 1) return run_sweep(context, {context.samples, blocks, panels, input, true});
   if (input) {
     run_sweep(context,
-              {grid_.second_share(context, context.samples.size()), blocks, panels, true, false});
+              {grid.second_share(context, context.samples.size()), blocks, panels, true, false});
     context.team->barrier();  // No weight may move before that.
   }
-  run_sweep(context, {context.samples, blocks, grid_.second_share(context, panels.end), false, true});
+  run_sweep(context, {context.samples, blocks, grid.second_share(context, panels.end), false, true});
 }
 
 void WideBackward::run_sweep(Context& context, const Sweep& sweep) const {
@@ -88,7 +84,7 @@ void WideBackward::look_ahead(Context& context, int64_t block, Range panels) con
   for (const float* array : {context.weights, update.first, update.second}) {
     for (int64_t panel = panels.begin; panel < panels.end && array != nullptr; ++panel) {
       const Range run = geometry_.weights_at(rows_of(block), panel);
-      context.lookahead.add(array + run.begin, run.size());
+      context.lookahead.add(array + run.begin, run.size() * sizeof(float));
     }
   }
 }
@@ -154,10 +150,6 @@ void WideBackward::weight_gradient(Context& context, const Sweep& slab, int64_t 
     g.multiply(context, product);
     if (updates) g.kernels.update(*context.update, context.weights, product.c, run.begin, run.size());
   }
-}
-
-Range WideBackward::rows_of(int64_t block) const {
-  return geometry_.filters.rows_of(geometry_.filters.by_output().columns_of(block));
 }
 
 Range WideBackward::outputs_of(Range panels) const {

@@ -16,59 +16,101 @@ int64_t inputs_room(const ConvGeometry& g) {
   return kWeightsRoom + kDepth * g.filters.by_input().width;
 }
 
+/// The first run of some steps. Runs are of about the same length, and even but for the last, so
+/// that they pair up.
+Range first_run(Range steps) {
+  if (steps.size() == 0) return steps;
+  const int64_t even = round_up(divide_up(steps.size(), divide_up(steps.size(), kDepth)), 2);
+  return {steps.begin, std::min(steps.end, steps.begin + even)};
+}
+
+/// A thread then uses only the weights that it updates. Its sums pass between the caches instead,
+/// which must be much less. Inference never does so, as its bytes must not depend on the threads.
+bool shares_inputs(const OpSetup& setup, const WideGeometry& g) {
+  return setup.mode == Mode::kTraining && setup.threads > 1 && g.owners.ways == 1 &&
+         setup.batch_size == g.chunk && 4 * setup.batch_size * setup.threads <= g.depth();
+}
+
 }  // namespace
 
 WideForward::WideForward(const OpSetup& setup, const WideGeometry& geometry)
     : geometry_(geometry),
-      grid_(ThreadGrid::for_items(setup.threads, geometry.filters.by_input().count(),
-                                  divide_up(setup.batch_size, kSampleGroup), 0.02)) {
-  if (!geometry.bf16) return;
-  int64_t span = 0;
-  for (Range steps = steps_from(0); steps.size() > 0; steps = steps_from(steps.end)) {
-    span = std::max<int64_t>(span, geometry.steps[steps.end - 1] - geometry.steps[steps.begin] + 1);
+      grid_(ThreadGrid::for_panels(setup.threads, geometry.filters.by_input(),
+                                   {1, setup.batch_size, kSampleGroup}, 0.02)) {
+  if (shares_inputs(setup, geometry)) {
+    partial_sums_ = setup.needs.ask_derived(setup.threads * geometry.chunk * geometry.output_pitch);
   }
-  const int64_t pitch = odd_lines(span + kLine);
+  if (!geometry.bf16) return;
+  // A run may start and end anywhere in a pixel.
+  const Layout& input = geometry.input->layout;
+  const int64_t padding = (kDepth / input.shape.channels + 1) * (input.pitch - input.shape.channels);
+  const int64_t pitch = odd_lines(kDepth + padding + kLine);
   paired_rows_ = strided(geometry.chunk, pitch);
   setup.needs.ask_scratch(inputs_room(geometry) + geometry.chunk * pitch);
 }
 
 void WideForward::run(Context& context) const {
-  const Range panels = grid_.first_share(context, geometry_.filters.by_input().count());
-  const Range own = grid_.second_share(context, context.samples.size());
-  if (panels.size() == 0 || own.size() == 0) return;
-  geometry_.for_chunks(own, [&](Range samples) {
-    for (Range steps = steps_from(0); steps.size() > 0; steps = steps_from(steps.end)) {
-      run_steps(context, samples, steps, panels);
-    }
+  return partial_sums_ ? run_by_inputs(context) : run_by_outputs(context);
+}
+
+void WideForward::run_by_outputs(Context& context) const {
+  const WideGeometry& g = geometry_;
+  const Range panels = grid_.first_share(context, g.filters.by_input().count());
+  g.for_chunks(grid_.second_share(context, context.samples.size()), [&](Range samples) {
+    float* sums = g.output.value.start(context) + samples.begin * g.output_pitch;
+    run_work(context, {samples, {0, g.depth()}, panels, sums});
   });
 }
 
-/// The runs are of about the same length, and even but for the last, so that they pair up.
-Range WideForward::steps_from(int64_t first) const {
-  const int64_t left = geometry_.depth() - first;
-  if (left == 0) return {first, first};
-  return {first, first + std::min(left, round_up(divide_up(left, divide_up(left, kDepth)), 2))};
+void WideForward::run_by_inputs(Context& context) const {
+  const WideGeometry& g = geometry_;
+  float* sums = context.derived_weights + *partial_sums_;
+  const int64_t stride = g.chunk * g.output_pitch;
+  const Range steps = g.rows_of(g.owners.first_share(context, g.filters.by_output().count()));
+  run_work(context, {context.samples, steps, {0, g.filters.by_input().count()},
+                     sums + context.thread * stride, false});
+  context.team->barrier();
+
+  const Range lines = context.share(divide_up(g.outputs, kLine));
+  const Range columns{lines.begin * kLine, std::min<int64_t>(lines.end * kLine, g.outputs)};
+  if (lines.size() == 0) return;
+  const Pixels output = Pixels{g.output.value.start(context), g.output_rows.data()}.from_channel(columns.begin);
+  for (int64_t sample = 0; sample < context.samples.size(); ++sample) {
+    g.kernels.sum_parts(sums + g.output_rows[sample] + columns.begin, stride, context.threads,
+                        output[sample], round_up(columns.size(), g.kernels.lanes));
+  }
+  g.kernels.activate({static_cast<int>(context.samples.size()), static_cast<int>(columns.size())},
+                     g.activation, output, {}, output);
 }
 
-void WideForward::run_steps(Context& context, Range samples, Range steps, Range panels) const {
+void WideForward::run_work(Context& context, const Work& work) const {
+  if (work.samples.size() == 0 || work.panels.size() == 0) return;
+  for (Range run = first_run(work.steps); run.size() > 0; run = first_run({run.end, work.steps.end})) {
+    run_steps(context, work, run);
+  }
+}
+
+void WideForward::run_steps(Context& context, const Work& work, Range steps) const {
   const WideGeometry& g = geometry_;
-  const bool last = steps.end == g.depth();
+  const Range samples = work.samples;
+  const Range panels = work.panels;
+  const bool last = work.whole && steps.end == work.steps.end;
   Product product{.a = g.inputs(context, samples.begin),
                   .a_rows = g.input_rows.data(),
                   .a_steps = &g.steps[steps.begin],
-                  .c = g.output.value.start(context) + samples.begin * g.output_pitch,
+                  .c = work.sums,
                   .c_rows = g.output_rows.data(),
                   .rows = static_cast<int>(samples.size()),
                   .depth = static_cast<int>(steps.size()),
-                  .accumulate = steps.begin > 0,
+                  .accumulate = steps.begin > work.steps.begin,
                   .relu = last && g.activation == Activation::kRelu};
   const PairedSteps pairs = g.bf16 ? pair_inputs(context, samples, steps, product) : PairedSteps{};
 
   for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
     const Range next = panel + 1 < panels.end ? g.weights_at(steps, panel + 1)
-                                              : g.weights_at(steps_from(steps.end), panels.begin);
+                                              : g.weights_at(first_run({steps.end, work.steps.end}), panels.begin);
     context.lookahead.clear();
-    context.lookahead.add(context.weights + next.begin, next.size());
+    context.lookahead.add(context.weights + next.begin, next.size() * sizeof(float));
 
     g.set_forward_panel(product, context, context.weights + g.weights_at(steps, panel).begin, panel);
     if (steps.begin > 0) product.bias = nullptr;
