@@ -312,7 +312,7 @@ struct Kernels {
   /// Adds up d = x - (the first pixel) and its square.
   void (*moments)(Area, Pixels x, float* sums, float* squares);
   void (*normalise)(Area, Affine, Pixels x, Pixels y);
-  /// With g the gradient before the activation, adds up g and g * (x - mean).
+  /// Replaces `gradient` by g, the one before the activation, and adds up g and g * (x - mean).
   void (*gradient_moments)(Area, Affine, Pixels x, Pixels gradient, float* sums, float* products);
   /// dx = (g - offset - (x - mean) * slope) * scale. A `gradient` with no base stands for zeros.
   void (*normalise_backward)(Area, Affine, const float* offset, const float* slope, Pixels x,

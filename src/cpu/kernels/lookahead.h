@@ -24,7 +24,7 @@ class Lookahead {
 
   /// Fetches what memory delivers during so many vector multiplies.
   [[gnu::always_inline]] void advance(int64_t multiplies) {
-    for (int64_t bytes = multiplies * kBytesPerMultiply; bytes > 0 && pending();) {
+    for (int64_t bytes = std::min(multiplies * kBytesPerMultiply, kMostBytes); bytes > 0 && pending();) {
       Run& run = runs_[done_];
       const char* next = run.next;
       const char* end = next + std::min(bytes, run.end - next);
@@ -38,8 +38,9 @@ class Lookahead {
 
  private:
   static constexpr int kLineBytes = 64;
-  /// Twice as much already holds the products up.
-  static constexpr int kBytesPerMultiply = 4;
+  /// More than these would hold the products up.
+  static constexpr int64_t kBytesPerMultiply = 4;
+  static constexpr int64_t kMostBytes = 128 * int64_t{kLineBytes};
 
   struct Run {
     const char* next = nullptr;

@@ -69,6 +69,7 @@ HWY_FLATTEN inline void gradient_moments(Area area, Affine affine, Pixels x, Pix
     for (int pixel = begin; pixel < end; ++pixel) {
       const Vector centred = lanes.centred(x[pixel] + channel);
       const Vector before = lanes.before_activation(function, centred, gradient[pixel] + channel);
+      store(before, gradient[pixel] + channel);
       sum += before;
       product_sum = hn::MulAdd(before, centred, product_sum);
     }
@@ -80,16 +81,13 @@ HWY_FLATTEN inline void gradient_moments(Area area, Affine affine, Pixels x, Pix
 HWY_FLATTEN inline void normalise_backward(Area area, Affine affine, const float* offset,
                                            const float* slope, Pixels x, Pixels gradient,
                                            Sink sink) {
-  for_strips(area, affine.activation, [=](auto function, int channel, int begin, int end) HWY_ATTR {
+  for_strips(area, [=](int channel, int begin, int end) HWY_ATTR {
     const AffineLanes lanes(affine, channel, area.channels);
     const Vector offsets = load(offset + channel);
     const Vector slopes = load(slope + channel);
     for (int pixel = begin; pixel < end; ++pixel) {
       const Vector centred = lanes.centred(x[pixel] + channel);
-      const Vector before =
-          gradient.base != nullptr
-              ? lanes.before_activation(function, centred, gradient[pixel] + channel)
-              : zero();
+      const Vector before = gradient.base != nullptr ? load(gradient[pixel] + channel) : zero();
       store(hn::NegMulAdd(centred, slopes, before - offsets) * lanes.scale(), sink, pixel, channel);
     }
   });

@@ -71,30 +71,17 @@ HWY_INLINE void add_steps_in_turn(const Product& p, const float* const (&a)[kRow
   PACELINE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][0] += others[r][0];
 }
 
-/// The lines for this many steps can be asked for at once without holding the core up.
-constexpr int kBurstSteps = 32;
-
 template <auto kMultiplyAdd, int kRows, int kVectors>
 HWY_INLINE void add_products(const Product& p, int row, Vector (&sums)[kRows][kVectors]) {
   const float* a[kRows];
   PACELINE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = p.a + p.a_rows[row + r];
-  const auto looks_ahead = [&]() HWY_ATTR { return p.lookahead != nullptr && p.lookahead->pending(); };
   if constexpr (kVectors == 1 && kRegisters == 32) {
-    if (looks_ahead()) p.lookahead->advance(std::min(p.depth, 3 * kBurstSteps) * kRows);
-    return add_steps_in_turn<kMultiplyAdd>(p, a, sums);
-  }
-  const float* b = p.b;
-  const int32_t* const last = p.a_steps + p.depth;
-  for (const int32_t* step = p.a_steps; step != last;) {
-    const int32_t* end = last;
-    if (looks_ahead()) {
-      end = step + std::min<int64_t>(kBurstSteps, last - step);
-      p.lookahead->advance((end - step) * kRows * kVectors);
-    }
-    do {
+    add_steps_in_turn<kMultiplyAdd>(p, a, sums);
+  } else {
+    const float* b = p.b;
+    for (const int32_t* step = p.a_steps; step != p.a_steps + p.depth; ++step, b += p.b_stride) {
       add_step<kMultiplyAdd>(a, *step, b, sums);
-      b += p.b_stride;
-    } while (++step != end);
+    }
   }
 }
 
@@ -121,8 +108,10 @@ HWY_INLINE void product_tile(const Product& p, int row) {
 template <auto kMultiplyAdd, int kRows, int kVectors, bool kPooled>
 HWY_NOINLINE HWY_FLATTEN void product_tiles(Product p, int first_row, int end_row) {
   for (int done = 0; done < p.series.count; ++done) {
-    for (int row = first_row; row < end_row; row += kRows)
+    for (int row = first_row; row < end_row; row += kRows) {
+      if (p.lookahead != nullptr) p.lookahead->advance(int64_t{p.depth} * kRows * kVectors);
       product_tile<kMultiplyAdd, kRows, kVectors, kPooled>(p, row);
+    }
     p.a += p.series.a_stride;
     p.b += p.series.b_stride;
     p.c += p.series.c_stride;

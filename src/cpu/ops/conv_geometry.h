@@ -58,7 +58,7 @@ struct ConvGeometry {
   }
 
   void multiply(Context& context, Product& product) const {
-    product.lookahead = &context.lookahead;
+    product.lookahead = context.lookahead.pending() ? &context.lookahead : nullptr;
     kernels.product(product);
   }
 
