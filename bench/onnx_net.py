@@ -34,7 +34,9 @@ def _node(layer: Layer, source: str, weights: Weights) -> NodeProto:
         "dense": {"transB": 1},
     }
     operator = OPERATORS[layer.type]
-    return helper.make_node(operator, [source, *tensors], [layer.name], **settings.get(layer.type, {}))
+    return helper.make_node(
+        operator, [source, *tensors], [layer.name], **settings.get(layer.type, {})
+    )
 
 
 def build(layers: list[Layer], weights: Weights) -> ModelProto:

@@ -33,7 +33,9 @@ def toml_value(value: object) -> str:
 
 
 def set_flags(settings: Table) -> list[str]:
-    return [word for key, value in settings.items() for word in ("--set", f"{key}={toml_value(value)}")]
+    return [
+        word for key, value in settings.items() for word in ("--set", f"{key}={toml_value(value)}")
+    ]
 
 
 @dataclass(frozen=True)

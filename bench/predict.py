@@ -49,7 +49,9 @@ def _fastest(runners: list[Runner]) -> Runner:
     return min(runners, key=lambda runner: runner.seconds_per_sample(SCREEN_SECONDS))
 
 
-def _measure_net(paceline: Paceline, path: Path, rounds: int, seconds: float) -> tuple[list[str], bool]:
+def _measure_net(
+    paceline: Paceline, path: Path, rounds: int, seconds: float
+) -> tuple[list[str], bool]:
     """The table's row, and whether both got as many of the test images right."""
     job = paceline.plan(recipe.load(path))
     with TemporaryDirectory() as scratch:
@@ -68,11 +70,17 @@ def _measure_net(paceline: Paceline, path: Path, rounds: int, seconds: float) ->
     one = _fastest([Runner(session, images, 1) for session in sessions])
     figures = []
     for _ in range(rounds):
-        ours = paceline.run("bench", path, "--predict", "--warmup", seconds / 4, "--seconds", seconds)
+        ours = paceline.run(
+            "bench", path, "--predict", "--warmup", seconds / 4, "--seconds", seconds
+        )
         rates = ours["samples_per_second"], 1 / many.seconds_per_sample(seconds)
-        figures.append((*rates, 1e6 * ours["latency_seconds"], 1e6 * one.seconds_per_sample(seconds)))
+        figures.append(
+            (*rates, 1e6 * ours["latency_seconds"], 1e6 * one.seconds_per_sample(seconds))
+        )
         progress(f"{path.stem}: " + ", ".join(f"{figure:,.1f}" for figure in figures[-1]))
-    rate, peer_rate, latency, peer_latency = (Spread.of(list(x)) for x in zip(*figures, strict=True))
+    rate, peer_rate, latency, peer_latency = (
+        Spread.of(list(x)) for x in zip(*figures, strict=True)
+    )
     rates_text = rate.text(",.0f"), f"{peer_rate.text(',.0f')} batch {many.batch_size}"
     ratio = f"{rate.median / peer_rate.median:.2f}x"
     return [path.stem, *rates_text, ratio, latency.text(".1f"), peer_latency.text(".1f")], agreed

@@ -113,7 +113,10 @@ class _Architect:
         filters = self._size(6, 64)
         layers = self._plain_stage(filters)
         for _ in range(self._dice.randint(1, 3)):
-            channels, filters = filters, min(256, round(filters * self._dice.choice([1, 1.5, 2, 2])))
+            channels, filters = (
+                filters,
+                min(256, round(filters * self._dice.choice([1, 1.5, 2, 2]))),
+            )
             if residual:
                 layers += self._block(channels, filters, self._dice.choice([1, 2]))
             else:
@@ -139,7 +142,9 @@ def _resampled(photos: Split, shape: network.Shape) -> Split:
     samples = max(FEWEST_SAMPLES, DATA_BYTES // math.prod(shape))
     images = photos.images[:samples, : shape[0]]
     for axis in 2, 3:
-        images = images.take(np.arange(shape[axis - 1]) * images.shape[axis] // shape[axis - 1], axis)
+        images = images.take(
+            np.arange(shape[axis - 1]) * images.shape[axis] // shape[axis - 1], axis
+        )
     return Split(images, photos.labels[:samples])
 
 

@@ -19,6 +19,7 @@ demo_packages=(dataset-fashion-mnist)
 test_packages=(
   iproute2 libgmock-dev libgtest-dev librapidcheck-dev python3-venv time "${demo_packages[@]}"
 )
+neon_packages=(g++-aarch64-linux-gnu googletest qemu-user)
 lint_packages=(clang-format clang-tidy shellcheck)
 bench_packages=(iproute2 python3-dev python3-venv time)
 

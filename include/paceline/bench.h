@@ -28,7 +28,7 @@ struct OpSpeed {
   double step_share = 0;
   /// Counts only products that were really computed.
   double gflops = 0;
-  /// Of BenchResult::peak_gflops.
+  /// Of the peak in the op's own precision.
   double peak_share = 0;
 };
 
@@ -48,6 +48,8 @@ struct BenchResult {
   std::string simd;
   /// What `threads` threads reach at most in fp32, as measured. 0 with `parallel`.
   double peak_gflops = 0;
+  /// Likewise in bf16. 0 unless some op multiplies in it.
+  double peak_bf16_gflops = 0;
   /// From a separate short pass, since timing each op slows a step down. Empty with `parallel`.
   std::vector<OpSpeed> ops;
   std::optional<ParallelReport> parallel;

@@ -55,7 +55,7 @@ class Treadmill {
       sums.resize(chunk.size());
       for (size_t op = 0; op < chunk.size(); ++op) {
         sums[op] = {chunk[op].name, sums[op].seconds + chunk[op].seconds,
-                    sums[op].flops + chunk[op].flops};
+                    sums[op].flops + chunk[op].flops, chunk[op].precision};
       }
     } while (stopwatch.seconds() < seconds);
     require_finite_weights(job_, position_.step);
@@ -74,12 +74,14 @@ class Treadmill {
   Position position_;
 };
 
-std::vector<OpSpeed> op_speeds(const std::vector<cpu::OpProfile>& ops, double peak_gflops) {
+std::vector<OpSpeed> op_speeds(const std::vector<cpu::OpProfile>& ops, const BenchResult& peaks) {
   double step_seconds = 0;
   for (const cpu::OpProfile& op : ops) step_seconds += op.seconds;
   std::vector<OpSpeed> speeds;
   for (const cpu::OpProfile& op : ops) {
     const double gflops = op.seconds > 0 ? op.flops / op.seconds / 1e9 : 0;
+    const double peak_gflops =
+        op.precision == Precision::kBf16 ? peaks.peak_bf16_gflops : peaks.peak_gflops;
     speeds.push_back(
         {op.name, op.seconds, op.seconds / step_seconds, gflops, gflops / peak_gflops});
   }
@@ -111,8 +113,11 @@ BenchResult bench_as_worker(const Setup& setup, const BenchOptions& options, Com
                      .parallel = engine.parallel_report(options.compute.workers)};
   if (result.parallel) return result;
   const auto ops = treadmill.profile(std::min(options.seconds, kProfileSeconds));
-  result.peak_gflops = cpu::measure_peak_flops(result.threads) / 1e9;
-  result.ops = op_speeds(ops, result.peak_gflops);
+  result.peak_gflops = cpu::measure_peak_flops(result.threads, Precision::kFp32) / 1e9;
+  if (std::ranges::count(ops, Precision::kBf16, &cpu::OpProfile::precision) > 0) {
+    result.peak_bf16_gflops = cpu::measure_peak_flops(result.threads, Precision::kBf16) / 1e9;
+  }
+  result.ops = op_speeds(ops, result);
   return result;
 }
 

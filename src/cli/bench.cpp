@@ -27,6 +27,9 @@ std::string bench_text(const BenchResult& result) {
     return speed + table(summary, "<<");
   }
   summary.back().back() += fmt::format(", peak {:.0f} GFLOP/s", result.peak_gflops);
+  if (result.peak_bf16_gflops > 0) {
+    summary.back().back() += fmt::format(", {:.0f} in bf16", result.peak_bf16_gflops);
+  }
   std::vector<Row> ops{{"op", "us/step", "of step", "GFLOP/s", "of peak"}};
   for (const OpSpeed& op : result.ops) {
     Row row{op.name, fmt::format("{:.1f}", op.seconds_per_step * 1e6), percent(op.step_share, 1)};
@@ -48,7 +51,8 @@ std::string prediction_text(const PredictionSpeed& speed) {
 Output run(const Arguments& arguments) {
   const BenchOptions options{arguments.warmup, arguments.seconds, arguments.compute()};
   if (arguments.predict) {
-    if (starts_workers(arguments)) reject("--predict measures one worker only; leave out --workers and --stages");
+    if (starts_workers(arguments))
+      reject("--predict measures one worker only; leave out --workers and --stages");
     const PredictionSpeed speed = bench_prediction(arguments.recipe(), options);
     return {arguments.json ? prediction_speed_json(speed) : prediction_text(speed)};
   }
@@ -71,7 +75,8 @@ Verb bench_verb() {
        &Arguments::warmup},
       {"--seconds", "SECONDS", fmt::format("Measure this long (default: {})", defaults.seconds),
        &Arguments::seconds},
-      {"--predict", "", "Measure prediction instead: of many samples, and of one", &Arguments::predict}};
+      {"--predict", "", "Measure prediction instead: of many samples, and of one",
+       &Arguments::predict}};
   return {"bench",
           "Measure how fast a recipe trains, and where the time goes",
           {recipe_argument(), recipe_flags(), own, compute_flags(), worker_flags(), output_flags()},

@@ -11,8 +11,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluation, samples, loss, accuracy, confusio
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpSpeed, name, seconds_per_step, step_share, gflops, peak_share)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchResult, samples_per_second, steps, samples, seconds, loss,
                                    warmup_steps, batch_size, threads, threads_used, simd,
-                                   peak_gflops, ops)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PredictionSpeed, samples_per_second, latency_seconds, threads, simd)
+                                   peak_gflops, peak_bf16_gflops, ops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PredictionSpeed, samples_per_second, latency_seconds, threads,
+                                   simd)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Link, latency_microseconds, megabits_per_second)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Staleness, histogram, dropped)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SimulatedStep, bytes, messages, seconds, link)

@@ -1,4 +1,4 @@
-find_package(hwy CONFIG REQUIRED)
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 
 paceline_library(cpu
   SOURCES
@@ -10,8 +10,9 @@ paceline_library(cpu
     ops/narrow_dense.cpp ops/output.cpp ops/pairs.cpp ops/pool.cpp ops/sparse_gradient.cpp
     ops/wide_dense.cpp ops/wide_dense_backward.cpp ops/wide_dense_forward.cpp
     ops/winner_gradient.cpp ops/winograd.cpp ops/winograd_grid.cpp
-  PUBLIC paceline_graph paceline_learner
-  PRIVATE hwy::hwy)
+  PUBLIC paceline_graph paceline_learner)
+# The kernels need only Highway's headers.
+target_include_directories(paceline_cpu SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 
 set(kernel_options -fno-math-errno -ffp-contract=fast)
 if(PACELINE_SANITIZE)

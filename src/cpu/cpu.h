@@ -21,7 +21,7 @@ struct Tuning {
   int64_t work_per_summed_weight = 100;
   /// Where samples are too few, threads share a layer's rows, if that gives each this many
   /// multiply-adds of the average layer.
-  int64_t work_per_row_share = 400'000;
+  int64_t work_per_row_share = 150'000;
   /// A layer with this many weights has them shared out among threads, and not copied for each.
   int64_t wide_weights = 128 << 10;
   /// Winograd's algorithm is used where it is estimated to take less than this share of the time.
@@ -74,6 +74,7 @@ struct OpProfile {
   double seconds = 0;
   /// Of the products really computed: skipped zeros and padding lanes do not count.
   double flops = 0;
+  Precision precision = Precision::kFp32;
 };
 
 class ProfilingLearner : public Learner {
@@ -98,7 +99,8 @@ std::string vector_target();
 /// For the whole process, while no learner exists. Throws InputError if `name` is not available.
 void use_vector_target(const std::string& name);
 
-/// Measures the fp32 operations a second that `threads` threads reach at most. Takes about 0.1 s.
-double measure_peak_flops(int threads);
+/// Measures the operations a second that `threads` threads reach at most. Takes about 0.1 s. Ask
+/// for bf16 only if some op is in it.
+double measure_peak_flops(int threads, Precision precision);
 
 }  // namespace paceline::cpu

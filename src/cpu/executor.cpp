@@ -11,8 +11,9 @@ namespace paceline::cpu {
 namespace {
 
 /// In the order of Pass.
-constexpr std::array kPasses{&Op::gather, &Op::merge, &Op::forward, &Op::forward,
-                             &Op::gather_backward, &Op::merge_backward, &Op::backward, &Op::weights};
+constexpr std::array kPasses{&Op::gather,   &Op::merge,           &Op::forward,
+                             &Op::forward,  &Op::gather_backward, &Op::merge_backward,
+                             &Op::backward, &Op::weights};
 
 /// A thread fetches at most this many floats of its next tile, which leaves the L2 cache room for
 /// the one in hand.
@@ -111,7 +112,11 @@ std::vector<Tally> Executor::train(std::span<const Step> steps) {
 std::vector<OpProfile> Executor::profile(std::span<const Step> steps) {
   std::vector<OpProfile> profile;
   for (const Phase& phase : plan_.phases()) {
-    for (const Task& task : phase.tasks) profile.push_back({plan_.name_of(task)});
+    for (const Task& task : phase.tasks) {
+      const bool bf16 = plan_.method_of(task) == kBf16Method;
+      profile.push_back(
+          {.name = plan_.name_of(task), .precision = bf16 ? Precision::kBf16 : Precision::kFp32});
+    }
   }
   for (const char* name : {"prepare weights", "update", "wait"}) profile.push_back({name});
 
@@ -160,7 +165,8 @@ void Executor::apply(const Update& update) {
   run([&](Context& context) { update_all(context, update); });
 }
 
-void Executor::infer(const Dataset& data, std::span<const uint32_t> rows, float* logits, bool weights_moved) {
+void Executor::infer(const Dataset& data, std::span<const uint32_t> rows, float* logits,
+                     bool weights_moved) {
   const int64_t steps = divide_up(std::ssize(rows), plan_.batch_size());
   run([&](Context& context) {
     if (weights_moved) prepare(context);
@@ -247,7 +253,8 @@ void Executor::look_ahead(Context& context, size_t phase, Range samples) const {
   int64_t room = kLookaheadFloats;
   for (const Place& place : plan_.streams(phase)) {
     const int64_t floats = std::min(room, samples.size() * place.sample_size);
-    context.lookahead.add(context.batch_arrays + place.offset + samples.begin * place.sample_size, floats * sizeof(float));
+    context.lookahead.add(context.batch_arrays + place.offset + samples.begin * place.sample_size,
+                          floats * sizeof(float));
     room -= floats;
   }
 }

@@ -29,7 +29,8 @@ class Executor {
   Tally run_part(Part part, const Batch& batch, Reducer* reducer);
   void apply(const Update& update);
   /// `weights_moved` is whether they may have since the last call.
-  void infer(const Dataset& data, std::span<const uint32_t> rows, float* logits, bool weights_moved);
+  void infer(const Dataset& data, std::span<const uint32_t> rows, float* logits,
+             bool weights_moved);
 
  private:
   /// A profile's entries after those of the tasks.

@@ -46,13 +46,15 @@ void Filters::for_blocks(Range columns, Range panels, const Action& action) cons
   }
 }
 
-void Filters::derive_output_panel(const float* by_input, int64_t panel, Range input_panels, float* to) const {
+void Filters::derive_output_panel(const float* by_input, int64_t panel, Range input_panels,
+                                  float* to) const {
   const Range columns = by_output_.columns_of(panel);
   const int64_t first_output = input_panels.begin * by_input_.width;
   for_blocks(columns, input_panels, [&](const Block& block) {
-    kernels_->transpose(by_input + block.by_input_start, block.by_input_stride,
-                        to + (block.output - first_output) * columns.size() + (block.column - columns.begin),
-                        columns.size(), block.inputs, block.outputs);
+    kernels_->transpose(
+        by_input + block.by_input_start, block.by_input_stride,
+        to + (block.output - first_output) * columns.size() + (block.column - columns.begin),
+        columns.size(), block.inputs, block.outputs);
   });
 }
 

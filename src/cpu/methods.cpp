@@ -35,17 +35,18 @@ double winograd_cost(const MethodChoice& choice, const WinogradKernels& form) {
 }
 
 /// The sparse product loads once for each multiply, which about doubles its time, and it multiplies
-/// padding lanes too. A ReLU typically zeroes more than half of what the pool leaves.
+/// padding lanes too. A ReLU typically zeroes about half of what the pool leaves.
 double sparse_cost(const MethodChoice& choice) {
   const double padding = static_cast<double>(choice.input.pitch) / choice.input.shape.channels;
-  const double kept = choice.node.activation == Activation::kRelu ? 0.4 : 1;
-  return 1.7 * padding * kept / choice.node.pool_size();
+  const double kept = choice.node.activation == Activation::kRelu ? 0.55 : 1;
+  return 2 * padding * kept / choice.node.pool_size();
 }
 
 bool sparse_is_cheapest(const MethodChoice& choice) {
   if (choice.node.pool_size() < kFusedPool) return false;
   const WinogradKernels* form = choice.winograd();
-  return sparse_cost(choice) < (form != nullptr ? winograd_cost(choice, *form) : plain_cost(choice));
+  return sparse_cost(choice) <
+         (form != nullptr ? winograd_cost(choice, *form) : plain_cost(choice));
 }
 
 /// Whether lanes along the inputs take clearly fewer multiplies than lanes along the outputs.

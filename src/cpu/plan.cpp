@@ -70,12 +70,17 @@ Plan::Plan(const Model& model, Mode mode, Range stage)
 }
 
 std::string Plan::name_of(const Task& task) const {
-  constexpr std::array kPassNames{"statistics", "merge", "forward", "recompute",
+  constexpr std::array kPassNames{"statistics",          "merge",          "forward",  "recompute",
                                   "backward statistics", "backward merge", "backward", "weights"};
   std::string name =
       std::string(kPassNames[static_cast<int>(task.pass)]) + " " + graph_[task.node].name;
-  const std::string method = op(task.node).method(task.pass >= Pass::kBackward);
+  const std::string method = method_of(task);
   return method.empty() ? name : name + " (" + method + ")";
+}
+
+std::string Plan::method_of(const Task& task) const {
+  if (task.pass == Pass::kGatherBackward) return "";
+  return op(task.node).method(task.pass >= Pass::kBackward);
 }
 
 bool Plan::is_wide(const Node& node) const {
@@ -90,16 +95,19 @@ void Plan::choose_threads() {
   const double work = per_sample * batch_size_ * (mode_ == Mode::kTraining ? 3 : 1);
   const Tuning& tuning = model_.options.tuning;
   const auto threads_for = [&](int64_t each) {
-    const auto least = static_cast<double>(each + tuning.work_per_summed_weight * own_gradients_size_);
+    const auto least =
+        static_cast<double>(each + tuning.work_per_summed_weight * own_gradients_size_);
     return static_cast<int>(std::clamp<double>(work / least, 1, model_.options.threads));
   };
-  const bool any_wide = std::ranges::any_of(graph_, [&](const Node& node) { return is_wide(node); });
+  const bool any_wide =
+      std::ranges::any_of(graph_, [&](const Node& node) { return is_wide(node); });
   threads_ = any_wide ? threads_for(tuning.work_per_thread)
                       : std::min(threads_for(tuning.work_per_thread), batch_size_);
 
   // Sharing rows takes a barrier after each layer, so it must put clearly more threads to work.
   const int row_threads = threads_for(tuning.work_per_row_share * std::ssize(graph_));
-  const auto busy = static_cast<double>(batch_size_) / static_cast<double>(divide_up(batch_size_, threads_));
+  const auto busy =
+      static_cast<double>(batch_size_) / static_cast<double>(divide_up(batch_size_, threads_));
   by_rows_ = mode_ == Mode::kTraining && row_threads >= 1.3 * busy;
   if (by_rows_) threads_ = row_threads;
 }
@@ -107,8 +115,8 @@ void Plan::choose_threads() {
 Sharing Plan::sharing_of(const Node& node) const {
   const bool dense = node.kind == NodeKind::kConv && node.layer.type == LayerType::kDense;
   if (dense) return {is_wide(node) ? Split::kColumns : Split::kSamples};
-  const bool has_rows = node.shape.height > 1 && node.kind != NodeKind::kInput &&
-                        node.kind != NodeKind::kDropout;
+  const bool has_rows =
+      node.shape.height > 1 && node.kind != NodeKind::kInput && node.kind != NodeKind::kDropout;
   return {by_rows_ && has_rows ? Split::kRows : Split::kSamples, is_wide(node)};
 }
 
@@ -152,7 +160,8 @@ std::vector<Place> Plan::streams_of(const Phase& phase) const {
   for (const Task& task : phase.tasks) {
     for (const auto [node, array] : uses_of(graph_, task)) {
       const Port& port = ports_[node];
-      const Place place = std::array{port.value, port.gradient, port.winners}[static_cast<int>(array)];
+      const Place place =
+          std::array{port.value, port.gradient, port.winners}[static_cast<int>(array)];
       if (place.whole_batch && std::ranges::count(streams, place.offset, &Place::offset) == 0) {
         streams.push_back(place);
       }

@@ -66,6 +66,7 @@ class Plan {
   int64_t size() const { return derived_size() + batch_arrays_size_ + threads_ * own_size(); }
 
   std::string name_of(const Task& task) const;
+  std::string method_of(const Task& task) const;
 
  private:
   bool is_wide(const Node& node) const;

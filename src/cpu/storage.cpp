@@ -15,7 +15,7 @@ Storage::Storage(const Network& network, const Kernels& kernels, const Options& 
     const int weight = node.parameters.front();
     const Layout& input = layouts[node.inputs.front().node];
     const Method method =
-        MethodChoice{node, input, kernels, options.tuning, options.precision, samples}.method();
+        MethodChoice{node, input, kernels, options.tuning, Precision::kFp32, samples}.method();
     filters[weight] = {
         method,
         Filters(node, input, method == Method::kSparse || method == Method::kNarrow, kernels)};

@@ -21,7 +21,7 @@ struct FilterStorage {
 /// First come those whose gradient each thread sums for itself, then those of wide layers, then
 /// the running statistics.
 struct Storage {
-  /// It does not depend on the number of threads, in which workers may differ.
+  /// It depends neither on the threads nor on whether bf16 is native, in which workers may differ.
   Storage(const Network& network, const Kernels& kernels, const Options& options);
 
   /// Both are indexed like Network::parameters.

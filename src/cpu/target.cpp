@@ -46,7 +46,7 @@ void use_vector_target(const std::string& name) {
          fmt::join(vector_targets(), ", "));
 }
 
-double measure_peak_flops(int threads) {
+double measure_peak_flops(int threads, Precision precision) {
   // The best of many short tries, since other work on the machine can only slow one down.
   constexpr int kTries = 25;
   constexpr int64_t kRounds = 2'000'000;
@@ -56,7 +56,9 @@ double measure_peak_flops(int threads) {
   for (int attempt = 0; attempt < kTries; ++attempt) {
     std::atomic<double> operations = 0;
     const auto start = std::chrono::steady_clock::now();
-    team.run([&](int /*thread*/) { operations += kernels.saturate(kRounds); });
+    team.run([&](int /*thread*/) {
+      operations += kernels.saturate(kRounds, precision == Precision::kBf16);
+    });
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     best = std::max(best, operations / elapsed.count());
   }

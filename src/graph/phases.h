@@ -51,8 +51,8 @@ struct Phase {
   std::vector<Task> tasks;
 };
 
-/// The forward pass and, in training, the backward pass that follows from it. `sharing` has an entry
-/// for each node. No phase has nodes both of `stage` and outside it.
+/// The forward pass and, in training, the backward pass that follows from it. `sharing` has an
+/// entry for each node. No phase has nodes both of `stage` and outside it.
 std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<Sharing>& sharing,
                                Range stage = {});
 

@@ -265,7 +265,7 @@ Table table_of(Settings& settings) {
       .keys =
           {
               Key("seed", integer(settings.seed, 0, INT64_MAX), "fixes weights, order and dropout"),
-              Key("precision", choice(settings.precision), "the arithmetic"),
+              Key("precision", choice(settings.precision), "of the products in training"),
           },
       .finish = [&settings](const Value& written) { finish_recipe(settings, written); },
       .sections = {table_of(settings.data), table_of(settings.augment), table_of(settings.model),

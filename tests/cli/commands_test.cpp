@@ -230,6 +230,17 @@ TEST_F(CommandsTest, BenchReportsSpeedAndOps) {
   EXPECT_FALSE(project_.has("runs"));
 }
 
+TEST_F(CommandsTest, BenchTimesPredictionOnOneWorker) {
+  const std::string bench = "paceline bench toy.toml --data data --predict --warmup 0 --seconds 0 ";
+  const json result = result_of(bench);
+  EXPECT_GT(result.at("samples_per_second"), 0);
+  EXPECT_GT(result.at("latency_seconds"), 0);
+  EXPECT_THAT(succeed(bench).out, HasSubstr("one sample"));
+  for (const char* workers : {"--workers 2", "--workers 2 --simulate"}) {
+    EXPECT_THAT(refusal_of(bench + workers), HasSubstr("one worker"));
+  }
+}
+
 TEST_F(CommandsTest, RefusesWrongCalls) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"--treads 2", "no flag --treads; did you mean --threads?"},

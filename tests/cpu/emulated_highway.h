@@ -69,7 +69,7 @@ PACELINE_LANEWISE(F, MulAdd(const F& a, const F& b, const F& c), a[i] * b[i] + c
 PACELINE_LANEWISE(F, NegMulAdd(const F& a, const F& b, const F& c), c[i] - a[i] * b[i])
 PACELINE_LANEWISE(F, Neg(const F& a), -a[i])
 PACELINE_LANEWISE(F, Abs(const F& a), std::abs(a[i]))
-PACELINE_LANEWISE(F, Exp(F, const F& a), std::exp(a[i]))
+template <int kBits> PACELINE_LANEWISE(I, ShiftLeft(const I& a), static_cast<uint32_t>(a[i]) << kBits)
 PACELINE_LANEWISE(F, Min(const F& a, const F& b), a[i] < b[i] ? a[i] : b[i])
 PACELINE_LANEWISE(F, ConvertTo(F, const I& a), a[i])
 PACELINE_LANEWISE(F, IfThenElse(const M& m, const F& a, const F& b), m[i] ? a[i] : b[i])
@@ -90,9 +90,10 @@ template <class D> PACELINE_LANEWISE(D, Set(D, typename D::value_type value), va
 template <class D> PACELINE_LANEWISE(D, LoadU(D, const typename D::value_type* from), from[i])
 PACELINE_LANEWISE(F, ConcatEven(F, const F& b, const F& a), (i < 8 ? a : b)[i * 2 % 16])
 PACELINE_LANEWISE(F, ConcatOdd(F, const F& b, const F& a), (i < 8 ? a : b)[i * 2 % 16 + 1])
-// clang-format on
+    // clang-format on
 
-inline void operator+=(F& a, const F& b) {
+    inline void
+    operator+=(F& a, const F& b) {
   a = a + b;
 }
 
@@ -154,7 +155,8 @@ inline float half_of(float pair, int number) {
 PACELINE_LANEWISE(F, paired(const F& a, const F& b),
                   std::bit_cast<float>(bf16_bits(a[i]) | bf16_bits(b[i]) << 16))
 PACELINE_LANEWISE(F, add_pair_products(const F& a, const F& b, const F& sum),
-                  sum[i] + half_of(a[i], 1) * half_of(b[i], 1) + half_of(a[i], 0) * half_of(b[i], 0))
+                  sum[i] + half_of(a[i], 1) * half_of(b[i], 1) +
+                      half_of(a[i], 0) * half_of(b[i], 0))
 
 }  // namespace hwy::emulated
 // NOLINTEND(readability-identifier-naming)

@@ -191,22 +191,22 @@ TEST(CpuLearner, BatchNormKeepsASmallVarianceBesideALargeMean) {
   EXPECT_NEAR(engine.weights().at("0.running_var").values[0], 1, 1e-5);
 }
 
-TEST(CpuLearner, AWideLayerTakesABatchOfSeveralChunks) {
-  std::vector<float> inputs(700);
-  for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = std::sin(static_cast<float>(i));
-  const Case test_case = two_feature_case({{.type = LayerType::kDense, .outputs = 400},
-                                           {.type = LayerType::kTanh},
-                                           {.type = LayerType::kDense, .outputs = 2}},
-                                          inputs);
-  const CaseLearner wide(test_case,
-                         {.threads = 2, .batch_size = 700, .tuning = {.wide_weights = 1}});
-  wide.learner->gradient(wide.steps.front().batch, nullptr);
+TEST(CpuLearner, InfersTheSameBytesForOneSampleAsForManyAndSeesNewWeights) {
+  for (int seed = 0; seed < kCases; ++seed) {
+    const Case test_case = reference::random_case(seed);
+    cpu::Options options = options_for(test_case, 3);
+    options.batch_size = 0;
+    const CaseLearner source(test_case, options);
+    const auto learner = cpu::make_learner(source.network, test_case.preprocessing, options);
+    const Rows rows(300, 0);
+    std::vector<float> one(test_case.classes);
+    std::vector<float> many(rows.size() * one.size());
+    learner->infer(test_case.data, std::span(rows).first(1), one);
 
-  const reference::Trainer trainer(test_case.model, test_case.optimizer, test_case.input(),
-                                   reference::widen(reference::random_tensors(test_case)));
-  const reference::Arrays wanted = trainer.gradient(test_case.batch(test_case.steps[0])).gradients;
-  for (const auto& [name, values] : reference::widen(wide.gradients())) {
-    EXPECT_THAT(values, ::testing::Pointwise(::testing::DoubleNear(1e-5), wanted.at(name))) << name;
+    learner->pack(source.weights(), learner->weights().values);
+    learner->infer(test_case.data, std::span(rows).first(1), one);
+    source.learner->infer(test_case.data, rows, many);
+    EXPECT_THAT(std::span(many).last(one.size()), ::testing::ElementsAreArray(one)) << seed;
   }
 }
 

@@ -8,6 +8,7 @@
 #include "graph/initialise.h"
 #include "graph/memory_plan.h"
 #include "graph/phases.h"
+#include "graph/recompute.h"
 #include "support/input_error.h"
 
 namespace paceline {
@@ -124,6 +125,16 @@ TEST(Graph, FusesNeitherIntoAResidualsInputNorAPoolThatOverlaps) {
                           "3 max_pool", "5 dense", "loss"));
 }
 
+TEST(Graph, PoolsAheadOfABatchNormUnlessGeluIsBetween) {
+  const Layer norm = plain(LayerType::kBatchNorm);
+  const Graph graph = build_graph(resolve({norm, relu(), max_pool(3, 2), norm,
+                                           plain(LayerType::kGelu), max_pool(2, 2), dense(10)}),
+                                  Mode::kTraining);
+  EXPECT_THAT(names_of(graph), ElementsAre("input", "2 max_pool", "0 batch_norm+relu",
+                                           "3 batch_norm+gelu", "5 max_pool", "7 dense", "loss"));
+  EXPECT_EQ(graph[2].inputs.back().node, 0);
+}
+
 std::vector<Split> splits_of(const Graph& graph, Mode mode, const std::vector<Sharing>& sharing) {
   std::vector<Split> splits;
   for (const Phase& phase : plan_phases(graph, mode, sharing)) splits.push_back(phase.split);
@@ -136,8 +147,8 @@ TEST(Phases, EndAtBatchNormAndAtLayersSplitByColumns) {
   const Graph graph = build_graph(network, Mode::kTraining);
   const std::vector<Sharing> wide{{}, {}, {}, {kColumns}, {}};
   EXPECT_THAT(splits_of(graph, Mode::kTraining, wide),
-              ElementsAre(kSamples, kColumns, kSamples, kColumns, kSamples, kColumns, kSamples, kColumns,
-                          kSamples));
+              ElementsAre(kSamples, kColumns, kSamples, kColumns, kSamples, kColumns, kSamples,
+                          kColumns, kSamples));
   EXPECT_THAT(
       splits_of(build_graph(network, Mode::kInference), Mode::kInference, std::vector<Sharing>(5)),
       ElementsAre(kSamples));
@@ -158,6 +169,20 @@ TEST(MemoryPlan, ReusesRegionsAndHoldsTheBatchOnlyAcrossPhases) {
   EXPECT_TRUE(plan.regions[plan.region_of(1, Array::kValue)].whole_batch);
   EXPECT_FALSE(plan.regions[plan.region_of(2, Array::kValue)].whole_batch);
   EXPECT_EQ(plan.region_of(0, Array::kGradient), -1);
+}
+
+TEST(MemoryPlan, HoldsNoBatchOfAValueThatIsRecomputed) {
+  const Layer norm = plain(LayerType::kBatchNorm);
+  const Graph graph = build_graph(resolve({dense(10), norm, dense(10), norm}), Mode::kTraining);
+  std::vector<Phase> phases =
+      plan_phases(graph, Mode::kTraining, std::vector<Sharing>(graph.size()));
+  const auto holds_batch = [&] {
+    const MemoryPlan plan = plan_memory(graph, phases, [](int, Array) { return Footprint{100}; });
+    return plan.regions[plan.region_of(2, Array::kValue)].whole_batch;
+  };
+  EXPECT_TRUE(holds_batch());
+  recompute_batch_norms(graph, phases);
+  EXPECT_FALSE(holds_batch());
 }
 
 }  // namespace

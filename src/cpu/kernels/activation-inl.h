@@ -3,8 +3,6 @@
 
 namespace paceline::cpu::HWY_NAMESPACE {
 
-using LaneMask = hn::Mask<Floats>;
-
 /// From the highest power down.
 HWY_INLINE Vector polynomial(Vector x, std::initializer_list<float> coefficients) {
   const float* next = coefficients.begin();
@@ -16,6 +14,22 @@ HWY_INLINE Vector polynomial(Vector x, std::initializer_list<float> coefficients
 /// In this order, a NaN is passed on.
 HWY_INLINE Vector clamped(Vector x, float bound) {
   return hn::Min(splat(bound), hn::Max(splat(-bound), x));
+}
+
+/// Within 3e-7 of e^x where |x| is at most 87, and the value at that bound beyond. Highway's Exp
+/// spends as long again on the ends of the range.
+HWY_INLINE Vector exponential(Vector x) {
+  x = clamped(x, 87);
+  // The sum has no bits left for a fraction, and its low ones are the exponent of 2^whole.
+  constexpr float kRounder = 0x1.8p23F + 127;
+  const Vector rounded = hn::MulAdd(x, splat(1.44269504F), splat(kRounder));
+  const Vector whole = rounded - splat(kRounder);
+  // The logarithm of 2 in two parts, of which the first multiplies exactly.
+  const Vector rest =
+      hn::MulAdd(whole, splat(2.12194440e-4F), hn::NegMulAdd(whole, splat(0.693359375F), x));
+  const IntVector power = hn::ShiftLeft<23>(hn::BitCast(Ints(), rounded));
+  return polynomial(rest, {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1}) *
+         hn::BitCast(Floats(), power);
 }
 
 struct Identity {
@@ -55,7 +69,7 @@ struct Tanh {
 
 struct Sigmoid {
   static HWY_INLINE Vector apply(Vector x, LaneMask real) {
-    const Vector odds = hn::Exp(Floats(), hn::Min(splat(87), hn::Neg(x)));
+    const Vector odds = exponential(hn::Neg(x));
     return hn::IfThenElseZero(real, splat(1) / (splat(1) + odds));
   }
   static HWY_INLINE Vector backward(Vector y, Vector gradient) {
@@ -72,7 +86,7 @@ struct Gelu {
 
  private:
   static HWY_INLINE Vector density(Vector x) {
-    return splat(0.3989422804F) * hn::Exp(Floats(), splat(-0.5F) * x * x);
+    return splat(0.3989422804F) * exponential(splat(-0.5F) * x * x);
   }
 
   /// The normal distribution function, within 7.5e-8 (Abramowitz and Stegun, 26.2.17).

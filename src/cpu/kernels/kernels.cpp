@@ -6,7 +6,6 @@
 #define HWY_TARGET_INCLUDE "cpu/kernels/kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 #undef PACELINE_TARGET_NAME
@@ -35,10 +34,21 @@ namespace paceline::cpu {
 #if HWY_ARCH_X86
 namespace {
 
+// Highway could tell, but merely loading its library takes milliseconds to calibrate a timer.
+bool has_avx2() {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+}
+
+bool has_avx512() {
+  return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+}
+
 Kernels avx512_kernels() {
   Kernels kernels = N_AVX3::kKernels;
   // Intel's processors have the bf16 instruction too, but run it at half the speed of fp32.
-  if (__builtin_cpu_supports("avx512bf16") == 0 || __builtin_cpu_is("amd") == 0) {
+  if (!__builtin_cpu_supports("avx512bf16") || !__builtin_cpu_is("amd")) {
     kernels.pair_rows = nullptr;
   }
   return kernels;
@@ -50,10 +60,9 @@ Kernels avx512_kernels() {
 std::vector<const Kernels*> supported_kernels() {
   std::vector<const Kernels*> tables;
 #if HWY_ARCH_X86
-  const int64_t supported = hwy::SupportedTargets();
   static const Kernels kAvx512 = avx512_kernels();
-  if ((supported & HWY_AVX3) != 0) tables.push_back(&kAvx512);
-  if ((supported & HWY_AVX2) != 0) tables.push_back(&N_AVX2::kKernels);
+  if (has_avx512()) tables.push_back(&kAvx512);
+  if (has_avx2()) tables.push_back(&N_AVX2::kKernels);
 #endif
   tables.push_back(&HWY_STATIC_DISPATCH(kKernels));
   return tables;

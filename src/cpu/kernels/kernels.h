@@ -337,7 +337,7 @@ struct Kernels {
   void (*update)(const Update&, float* weights, const float* gradients, size_t begin, size_t count);
 
   /// Keeps the multipliers busy with nothing else, and returns the operations done.
-  double (*saturate)(int64_t rounds);
+  double (*saturate)(int64_t rounds, bool pairs);
 };
 
 /// The tables that this processor can run, best first.

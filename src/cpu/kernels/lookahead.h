@@ -24,7 +24,8 @@ class Lookahead {
 
   /// Fetches what memory delivers during so many vector multiplies.
   [[gnu::always_inline]] void advance(int64_t multiplies) {
-    for (int64_t bytes = std::min(multiplies * kBytesPerMultiply, kMostBytes); bytes > 0 && pending();) {
+    for (int64_t bytes = std::min(multiplies * kBytesPerMultiply, kMostBytes);
+         bytes > 0 && pending();) {
       Run& run = runs_[done_];
       const char* next = run.next;
       const char* end = next + std::min(bytes, run.end - next);

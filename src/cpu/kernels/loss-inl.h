@@ -19,9 +19,13 @@ HWY_INLINE Vector highest_of(const float* outputs, int classes) {
   return hn::MaxOfLanes(Floats(), highest);
 }
 
-/// Of equal outputs, the first wins.
-HWY_INLINE bool wins(const float* outputs, int label, float top) {
-  return outputs[label] == top && std::find(outputs, outputs + label, top) == outputs + label;
+/// Of equal outputs, the first wins. No branch depends on the label, which would be mispredicted.
+HWY_INLINE bool wins(const float* outputs, int classes, int label, Vector highest) {
+  for (int i = 0; i < classes; i += kLanes) {
+    const uint64_t tops = bits_of(hn::And(real_lanes(i, classes), load(outputs + i) == highest));
+    if (tops != 0) return i + std::countr_zero(tops) == label;
+  }
+  return false;
 }
 
 inline SampleLoss cross_entropy(const float* logits, int classes, int label, float smoothing,
@@ -32,7 +36,7 @@ inline SampleLoss cross_entropy(const float* logits, int classes, int label, flo
   for (int i = 0; i < classes; i += kLanes) {
     const LaneMask real = real_lanes(i, classes);
     const Vector gap = hn::IfThenElseZero(real, highest - load(logits + i));
-    const Vector odds = hn::IfThenElseZero(real, hn::Exp(Floats(), hn::Neg(gap)));
+    const Vector odds = hn::IfThenElseZero(real, exponential(hn::Neg(gap)));
     store(odds, gradient + i);
     odds_sum += odds;
     gap_sum += gap;
@@ -50,7 +54,7 @@ inline SampleLoss cross_entropy(const float* logits, int classes, int label, flo
   const float top = hn::GetLane(highest);
   const float loss = std::log(hn::GetLane(odds_sum)) + (1 - smoothing) * (top - logits[label]) +
                      share * hn::GetLane(hn::SumOfLanes(Floats(), gap_sum));
-  return {loss, wins(logits, label, top)};
+  return {loss, wins(logits, classes, label, highest)};
 }
 
 /// The mean over the classes.
@@ -65,7 +69,7 @@ inline SampleLoss squared_error(const float* outputs, int classes, int label, fl
     store(error * splat(2 * each * weight), gradient + i);
   }
   return {each * hn::GetLane(hn::SumOfLanes(Floats(), squares)),
-          wins(outputs, label, hn::GetLane(highest_of(outputs, classes)))};
+          wins(outputs, classes, label, highest_of(outputs, classes))};
 }
 
 }  // namespace paceline::cpu::HWY_NAMESPACE

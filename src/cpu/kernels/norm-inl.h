@@ -23,8 +23,8 @@ class AffineLanes {
   template <class Function>
   HWY_INLINE Vector before_activation(Function function, Vector centred,
                                       const float* gradient) const {
-    const Vector known = std::is_same_v<Function, Gelu> ? output(Identity(), centred)
-                                                        : output(function, centred);
+    const Vector known =
+        std::is_same_v<Function, Gelu> ? output(Identity(), centred) : output(function, centred);
     return function.backward(known, load(gradient));
   }
 

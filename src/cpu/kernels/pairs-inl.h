@@ -28,7 +28,8 @@ using hn::paired;
 
 #if PACELINE_PAIRS == PACELINE_NO_PAIRS
 
-constexpr auto pair_rows = nullptr;  // NOLINT(readability-identifier-naming): in a function's stead.
+constexpr auto pair_rows =
+    nullptr;  // NOLINT(readability-identifier-naming): in a function's stead.
 
 #else
 

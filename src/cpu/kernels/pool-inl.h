@@ -123,7 +123,8 @@ HWY_FLATTEN inline void pool_backward(const Pooling& pooling, Pixels gradient,
     const Vector value = load(cell);
     if (!p.maximum) {
       const Vector share = value * splat(lanes.window.weight);
-      return lanes.for_places([&](int64_t place) HWY_ATTR { add_to(share, input_gradient + place); });
+      return lanes.for_places([&](int64_t place)
+                                  HWY_ATTR { add_to(share, input_gradient + place); });
     }
     const IntVector winner = hn::LoadU(Ints(), p.winners + index);
     lanes.for_places([&](int64_t place) HWY_ATTR {

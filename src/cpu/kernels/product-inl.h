@@ -141,7 +141,8 @@ HWY_INLINE void pooled_product(const Product& p) {
   constexpr int kRows = tile_rows(kVectors) / kFusedPool * kFusedPool;
   const int tall_rows = p.rows / kRows * kRows;
   product_tiles<kMultiplyAdd, kRows, kVectors, true>(p, 0, tall_rows);
-  if (tall_rows < p.rows) product_tiles<kMultiplyAdd, kFusedPool, kVectors, true>(p, tall_rows, p.rows);
+  if (tall_rows < p.rows)
+    product_tiles<kMultiplyAdd, kFusedPool, kVectors, true>(p, tall_rows, p.rows);
 }
 
 template <auto kMultiplyAdd>
@@ -160,17 +161,25 @@ inline void product(const Product& p) {
   product_with<add_product>(p);
 }
 
-inline double saturate(int64_t rounds) {
+template <auto kMultiplyAdd>
+HWY_INLINE double saturate_with(int64_t rounds) {
   constexpr int kChains = kRegisters * 3 / 4;
   volatile float unknown = 0.5F;
-  const Vector factor = splat(unknown);
+  const Vector factor = splat(unknown - 0.5F);
   Vector chains[kChains];
   PACELINE_UNROLL for (Vector& chain : chains) chain = splat(unknown);
   for (int64_t round = 0; round < rounds; ++round) {
-    PACELINE_UNROLL for (Vector& chain : chains) chain = hn::MulAdd(chain, factor, factor);
+    PACELINE_UNROLL for (Vector& chain : chains) chain = kMultiplyAdd(chain, factor, chain);
   }
   PACELINE_UNROLL for (const Vector& chain : chains) unknown = hn::GetLane(chain);
   return 2.0 * kChains * kLanes * static_cast<double>(rounds);
+}
+
+inline double saturate(int64_t rounds, [[maybe_unused]] bool pairs) {
+#if PACELINE_PAIRS != PACELINE_NO_PAIRS
+  if (pairs) return 2 * saturate_with<add_pair_products>(rounds);
+#endif
+  return saturate_with<add_product>(rounds);
 }
 
 }  // namespace paceline::cpu::HWY_NAMESPACE

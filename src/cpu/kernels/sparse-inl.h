@@ -2,12 +2,6 @@
 
 namespace paceline::cpu::HWY_NAMESPACE {
 
-HWY_INLINE uint64_t bits_of(LaneMask mask) {
-  uint64_t bits = 0;
-  hn::StoreMaskBits(Floats(), mask, reinterpret_cast<uint8_t*>(&bits));
-  return bits;
-}
-
 /// Returns, in each lane, a bit for each of up to 32 cells.
 HWY_INLINE IntVector mark_cells(Range cells, int channel, int pitch, Pixels gradient,
                                 WindowRuns runs, Marks marks) {

@@ -14,6 +14,7 @@ using Ints = hn::Rebind<int32_t, Floats>;
 using LaneBytes = hn::Rebind<uint8_t, Floats>;
 using Vector = hn::Vec<Floats>;
 using IntVector = hn::Vec<Ints>;
+using LaneMask = hn::Mask<Floats>;
 
 constexpr int kLanes = hn::MaxLanes(Floats());
 constexpr int kRegisters = PACELINE_VECTOR_REGISTERS;
@@ -50,6 +51,12 @@ HWY_INLINE IntVector load_bytes(const uint8_t* from) {
 /// The lanes that hold channels, of the vector that starts at `channel`.
 HWY_INLINE auto real_lanes(int channel, int channels) {
   return hn::FirstN(Floats(), std::min(channels - channel, kLanes));
+}
+
+HWY_INLINE uint64_t bits_of(LaneMask mask) {
+  uint64_t bits = 0;
+  hn::StoreMaskBits(Floats(), mask, reinterpret_cast<uint8_t*>(&bits));
+  return bits;
 }
 
 /// Hides how a pointer was worked out, so that it gets a register of its own. Otherwise compilers

@@ -71,7 +71,8 @@ HWY_INLINE void transform(const Read& read, const Write& write) {
   }
   PACELINE_UNROLL for (int row = 0; row < Axis::kTo; ++row) {
     Axis::apply(half[row], y);
-    PACELINE_UNROLL for (int column = 0; column < Axis::kTo; ++column) write(row, column, y[column]);
+    PACELINE_UNROLL for (int column = 0; column < Axis::kTo; ++column)
+        write(row, column, y[column]);
   }
 }
 
@@ -141,11 +142,12 @@ class WinogradTransforms {
     for_tiles(tiles.count, points, [&](int tile, int channel, auto square) HWY_ATTR {
       const int32_t* places = tiles.places + tile * kTile * kTile;
       const Vector start = bias != nullptr ? load(bias + channel) : zero();
-      transform<FromPoints<Matrices::output()>>(square, [&](int row, int column, Vector value) HWY_ATTR {
-        const int32_t place = places[row * kTile + column];
-        if (place < 0) return;
-        store(hn::Max(floor, value + start), y[place - tiles.first_place] + channel);
-      });
+      transform<FromPoints<Matrices::output()>>(
+          square, [&](int row, int column, Vector value) HWY_ATTR {
+            const int32_t place = places[row * kTile + column];
+            if (place < 0) return;
+            store(hn::Max(floor, value + start), y[place - tiles.first_place] + channel);
+          });
     });
   }
 
@@ -155,7 +157,8 @@ class WinogradTransforms {
       const int32_t* places = tiles.places + tile * kTile * kTile;
       const Vector start = bias != nullptr ? load(bias + channel) : zero();
       Vector values[kTile][kTile];
-      transform<FromPoints<Matrices::output()>>(square, [&](int row, int column, Vector value) HWY_ATTR {
+      transform<FromPoints<Matrices::output()>>(square, [&](int row, int column,
+                                                            Vector value) HWY_ATTR {
         values[row][column] = value + start;
         const bool ends_cell = row % 2 == 1 && column % 2 == 1;
         if (!ends_cell || places[row * kTile + column] < 0) return;
@@ -182,7 +185,8 @@ class WinogradTransforms {
 
   static HWY_FLATTEN void filters(const float* taps, int64_t tap_stride, Points points) {
     for_tiles(1, points, [=](int /*tile*/, int index, auto square) HWY_ATTR {
-      transform<ToPoints<Matrices::filter()>>(Square<kKernel, const float>{taps + index, tap_stride}, square);
+      transform<ToPoints<Matrices::filter()>>(
+          Square<kKernel, const float>{taps + index, tap_stride}, square);
     });
   }
 

@@ -42,16 +42,17 @@ class BatchNorm final : public Op {
 
   void gather(Context& context) override {
     std::vector<double>& sums = sums_[context.thread];
-    for_pieces(context, *measured_.port, [&](int first, Area area, float* distances, float* squares) {
-      const Pixels x = measured_->values(context).from(first);
-      kernels_.moments(area, x, distances, squares);
-      for (int channel = 0; channel < channels_; ++channel) {
-        const double origin = x[0][channel];
-        const double sum = distances[channel] + area.pixels * origin;
-        sums[channel] += sum;
-        sums[channels_ + channel] += squares[channel] + origin * (distances[channel] + sum);
-      }
-    });
+    for_pieces(
+        context, *measured_.port, [&](int first, Area area, float* distances, float* squares) {
+          const Pixels x = measured_->values(context).from(first);
+          kernels_.moments(area, x, distances, squares);
+          for (int channel = 0; channel < channels_; ++channel) {
+            const double origin = x[0][channel];
+            const double sum = distances[channel] + area.pixels * origin;
+            sums[channel] += sum;
+            sums[channels_ + channel] += squares[channel] + origin * (distances[channel] + sum);
+          }
+        });
   }
 
   void merge(Context& context) override {
@@ -114,9 +115,9 @@ class BatchNorm final : public Op {
  private:
   void pass_back(const Context& context, const Input& to, const float* offset, const float* slope,
                  bool with_gradient) const {
-    kernels_.normalise_backward(to->area(context), affine(context), offset, slope,
-                                to->values(context),
-                                with_gradient ? output_.gradients(context) : Pixels{}, to.sink(context));
+    kernels_.normalise_backward(
+        to->area(context), affine(context), offset, slope, to->values(context),
+        with_gradient ? output_.gradients(context) : Pixels{}, to.sink(context));
   }
 
   /// Threads share the channels in whole cache lines.
@@ -124,7 +125,8 @@ class BatchNorm final : public Op {
   void for_own_channels(const Context& context, const Action& action) const {
     const Range lines = context.share(divide_up(channels_, kLine));
     const auto end = static_cast<int>(std::min<int64_t>(lines.end * kLine, channels_));
-    for (auto channel = static_cast<int>(lines.begin * kLine); channel < end; ++channel) action(channel);
+    for (auto channel = static_cast<int>(lines.begin * kLine); channel < end; ++channel)
+      action(channel);
   }
 
   float* tensor(const Context& context, TensorIndex index) const {
@@ -163,7 +165,8 @@ class BatchNorm final : public Op {
 
   /// Adds the other learners' totals, if there are any. Returns how many pixels all are over.
   double add_peers(const Context& context) {
-    const auto pixels = static_cast<double>(context.samples.size() * measured_->layout.shape.pixels());
+    const auto pixels =
+        static_cast<double>(context.samples.size() * measured_->layout.shape.pixels());
     if (context.reducer == nullptr) return pixels;
     context.team->barrier();
     if (context.thread == 0) {

@@ -36,8 +36,9 @@ struct Chunking {
     // A multiple of the product's tile heights.
     const int64_t granule = cells_per_band == 1 ? 12 : 1;
     const Range bands{band_at(cells.begin), band_at(cells.end)};
-    const int64_t size = std::min(
-        most_bands, round_up(divide_up(bands.size(), divide_up(bands.size(), most_bands)), granule));
+    const int64_t size =
+        std::min(most_bands,
+                 round_up(divide_up(bands.size(), divide_up(bands.size(), most_bands)), granule));
     for (int64_t band = bands.begin; band < bands.end; band += size) {
       action(Range{first_cell(band), first_cell(std::min(band + size, bands.end))});
     }

@@ -76,7 +76,8 @@ void ConvBackward::run_slices(Context& context) const {
   const int64_t panels = geometry_.filters.by_input().count();
   const Range units = context.share(divide_up(channels, lanes) * panels);
   for (int64_t panel = 0; panel < panels; ++panel) {
-    const Range vectors{divide_up(units.begin - panel, panels), divide_up(units.end - panel, panels)};
+    const Range vectors{divide_up(units.begin - panel, panels),
+                        divide_up(units.end - panel, panels)};
     const int64_t slices = divide_up(vectors.size() * lanes, kSliceChannels);
     for (int64_t number = 0; number < slices; ++number) {
       const Range own = share_of(vectors.size(), number, slices);

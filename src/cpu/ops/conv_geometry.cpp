@@ -70,8 +70,8 @@ void ConvGeometry::set_columns(Product& product, Range columns) const {
   }
 }
 
-void ConvGeometry::set_forward_panel(Product& product, const Context& context,
-                                     const float* b, int64_t panel) const {
+void ConvGeometry::set_forward_panel(Product& product, const Context& context, const float* b,
+                                     int64_t panel) const {
   const Range columns = filters.by_input().columns_of(panel);
   set_columns(product, columns);
   product.b = b;

@@ -54,7 +54,8 @@ struct ConvGeometry {
 
   /// The part of the input that these cells read.
   Range input_of(Range cells) const {
-    return {patches[cells.begin * pool_size], patches[cells.end * pool_size - 1] + steps.back() + 1};
+    return {patches[cells.begin * pool_size],
+            patches[cells.end * pool_size - 1] + steps.back() + 1};
   }
 
   void multiply(Context& context, Product& product) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "cpu/ops/conv_geometry.h"
 
@@ -12,7 +13,7 @@ class ConvMethod {
   virtual ~ConvMethod() = default;
 
   /// For plans; empty for plain matrix products.
-  virtual const char* name() const = 0;
+  virtual std::string name() const = 0;
   virtual Chunking chunking() const = 0;
   virtual int64_t scratch_size() const = 0;
   /// See Op::derive. It may use the scratch from its start.
@@ -65,16 +66,18 @@ class SlicedGradient : public ConvGradient {
   virtual void finish_slice(Context& /*context*/, const Slice& /*slice*/) const {}
 };
 
-std::unique_ptr<ConvForward> make_direct_forward(const ConvGeometry& geometry, const OpSetup& setup);
+std::unique_ptr<ConvForward> make_direct_forward(const ConvGeometry& geometry,
+                                                 const OpSetup& setup);
 std::unique_ptr<ConvForward> make_narrow_forward(const ConvGeometry& geometry);
 std::unique_ptr<ConvForward> make_winograd_forward(const ConvGeometry& geometry,
                                                    const OpSetup& setup);
 
-std::unique_ptr<SlicedGradient> make_dense_gradient(const ConvGeometry& geometry, const OpSetup& setup);
+std::unique_ptr<SlicedGradient> make_dense_gradient(const ConvGeometry& geometry,
+                                                    const OpSetup& setup);
 std::unique_ptr<ConvGradient> make_narrow_gradient(const ConvGeometry& geometry);
 std::unique_ptr<ConvGradient> make_sparse_gradient(const ConvGeometry& geometry);
 std::unique_ptr<ConvGradient> make_winner_gradient(const ConvGeometry& geometry);
 std::unique_ptr<SlicedGradient> make_winograd_gradient(const ConvGeometry& geometry,
-                                                     const OpSetup& setup);
+                                                       const OpSetup& setup);
 
 }  // namespace paceline::cpu

@@ -18,7 +18,8 @@ Order spread(std::span<const int32_t> places) {
   Order order;
   size_t count = 0;
   for (size_t first = 0; first < kApart; ++first) {
-    for (size_t place = first; place < places.size(); place += kApart) order[count++] = places[place];
+    for (size_t place = first; place < places.size(); place += kApart)
+      order[count++] = places[place];
   }
   return order;
 }
@@ -31,16 +32,18 @@ class DenseGradient final : public SlicedGradient {
         wide_(setup.filter_storage().method == Method::kWide),
         places_(geometry, kChunkPlaces),
         by_output_(geometry.filters.by_output()),
-        place_distance_(geometry.patches.size() > 1 ? geometry.patches[1] - geometry.patches[0] : 0) {
+        place_distance_(geometry.patches.size() > 1 ? geometry.patches[1] - geometry.patches[0]
+                                                    : 0) {
     if (geometry.bf16) {
       setup.needs.ask_scratch(by_output_.width * by_output_.rows);
-      by_output_.rows = outputs_.emplace(std::span(geometry.counting).first(geometry.outputs), 1).depth();
+      by_output_.rows =
+          outputs_.emplace(std::span(geometry.counting).first(geometry.outputs), 1).depth();
       scratch_size_ = paired_size() + setup.tile * geometry.input->layout.sample_pitch() + kLine;
     }
     if (geometry.input->needs_gradient) derived_ = setup.needs.ask_derived(by_output_.size());
   }
 
-  const char* name() const override { return geometry_.bf16 ? "bf16" : ""; }
+  std::string name() const override { return geometry_.bf16 ? kBf16Method : ""; }
   Chunking chunking() const override {
     return {geometry_.cells_per_sample(), kChunkPlaces / geometry_.pool_size};
   }
@@ -56,7 +59,8 @@ class DenseGradient final : public SlicedGradient {
                                     {0, g.filters.by_input().count()},
                                     g.bf16 ? context.scratch : derived);
       const int64_t width = by_output_.columns_of(panel).size();
-      if (g.bf16) g.kernels.pair_rows({outputs_->firsts, context.scratch, width, width}, derived, width);
+      if (g.bf16)
+        g.kernels.pair_rows({outputs_->firsts, context.scratch, width, width}, derived, width);
     }
   }
 
@@ -115,8 +119,8 @@ class DenseGradient final : public SlicedGradient {
     g.set_columns(product, {0, columns.size()});
     if (!g.bf16) return product;
 
-    const PairedSteps steps = pair_steps(patches, place_distance_,
-                                         reinterpret_cast<int32_t*>(chunk.scratch + steps_offset()));
+    const PairedSteps steps = pair_steps(
+        patches, place_distance_, reinterpret_cast<int32_t*>(chunk.scratch + steps_offset()));
     g.kernels.pair_rows({steps.firsts, product.b, product.b_stride, columns.size()}, chunk.scratch,
                         columns.size());
     product.a = chunk.scratch + paired_size();

@@ -15,14 +15,15 @@ class DirectForward final : public ConvForward {
   DirectForward(const ConvGeometry& geometry, const OpSetup& setup)
       : geometry_(geometry),
         panels_(geometry.filters.by_input()),
-        by_input_(geometry.filters.stored_by_output() ? setup.needs.ask_derived(panels_.size()) : 0) {
+        by_input_(geometry.filters.stored_by_output() ? setup.needs.ask_derived(panels_.size())
+                                                      : 0) {
     if (!geometry.bf16) return;
     panels_.rows = pairs_.emplace(geometry.steps, 1).depth();
     paired_weights_ = setup.needs.ask_derived(panels_.size());
     scratch_size_ = setup.tile * geometry.input->layout.sample_pitch() + kLine;
   }
 
-  const char* name() const override { return pairs_ ? "bf16" : ""; }
+  std::string name() const override { return pairs_ ? kBf16Method : ""; }
   Chunking chunking() const override {
     return {geometry_.cells_per_sample(),
             (pools() ? kPooledChunkPlaces : kChunkPlaces) / geometry_.pool_size};

@@ -5,9 +5,10 @@
 namespace paceline::cpu {
 namespace {
 
-/// Shuffled samples come from main memory, so their first lines are asked for this many ahead.
-constexpr int64_t kPrefetchSamples = 8;
-constexpr int64_t kPrefetchBytes = 1024;
+/// Shuffled samples come from main memory, so they are asked for about this many bytes ahead. The
+/// processor finds the rest of a longer one by itself.
+constexpr int64_t kPrefetchDistance = 6 << 10;
+constexpr int64_t kPrefetchBytes = 4 << 10;
 
 /// A longer run would push its own centres and scales out of the L1 cache.
 constexpr int64_t kMaxRun = 1024;
@@ -85,9 +86,10 @@ class ReadInput final : public Op {
     const InputRuns runs{targets_, static_cast<int>(centre_.size()), centre_.data(), scale_.data()};
     float* sample = output_.value.start(context);
     const std::vector<int32_t>& labels = context.batch->data->labels;
+    const int64_t ahead = divide_up(kPrefetchDistance, context.batch->data->sample_bytes());
     const bool looks_ahead = look_ahead(context);
     for (int64_t index = context.samples.begin; index < context.samples.end; ++index) {
-      if (!looks_ahead) prefetch(*context.batch, index + kPrefetchSamples);
+      if (!looks_ahead) prefetch(*context.batch, index + ahead);
       if (!labels.empty()) __builtin_prefetch(&labels[context.batch->rows[index]]);
       if (augmenter_) {
         kernels_.read_floats(runs, augmenter_->distort(context, index), sample);
@@ -105,7 +107,8 @@ class ReadInput final : public Op {
   /// Where a thread has few samples, their next ones arrive during this step's products.
   static bool look_ahead(Context& context) {
     const Batch* next = context.next_batch;
-    if (next == nullptr || std::ssize(next->rows) > Lookahead::kCapacity * context.threads) return false;
+    if (next == nullptr || std::ssize(next->rows) > Lookahead::kCapacity * context.threads)
+      return false;
     const int64_t end = std::min(context.samples.end, std::ssize(next->rows));
     for (int64_t index = context.samples.begin; index < end; ++index) {
       context.lookahead.add(next->data->sample(next->rows[index]),
@@ -122,13 +125,15 @@ class ReadInput final : public Op {
     for (int64_t byte = 0; byte < bytes; byte += 64) __builtin_prefetch(stored + byte);
   }
 
-  /// A run is a pixel, a row or the whole sample: as much as is contiguous in the layout.
+  /// A run is a pixel or some rows: as much as is contiguous in the layout.
   void plan_runs(const Preprocessing& preprocessing) {
     const Shape& shape = preprocessing.shape;
     const Layout& layout = output_.layout;
     int64_t pixels = layout.pitch == shape.channels ? shape.width : 1;
-    if (layout.row_pitch() == pixels * shape.channels && shape.size() <= kMaxRun) {
-      pixels = shape.pixels();
+    if (layout.row_pitch() == pixels * shape.channels) {
+      int64_t rows = std::clamp<int64_t>(kMaxRun / layout.row_pitch(), 1, shape.height);
+      while (shape.height % rows != 0) --rows;
+      pixels *= rows;
     }
     for (int64_t pixel = 0; pixel < shape.pixels(); pixel += pixels) {
       targets_.push_back(layout.offset(pixel / shape.width + preprocessing.pad,

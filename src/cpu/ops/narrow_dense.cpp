@@ -12,7 +12,7 @@ class NarrowForward final : public ConvForward {
  public:
   explicit NarrowForward(const ConvGeometry& geometry) : geometry_(geometry) {}
 
-  const char* name() const override { return "narrow"; }
+  std::string name() const override { return "narrow"; }
   Chunking chunking() const override { return {1, kChunkSamples}; }
   int64_t scratch_size() const override { return 0; }
   bool pools() const override { return false; }
@@ -41,7 +41,7 @@ class NarrowGradient final : public ConvGradient {
         length_(geometry.filters.by_output().columns),
         panels_(Panels::for_products(geometry.outputs, length_, geometry.kernels)) {}
 
-  const char* name() const override { return "narrow"; }
+  std::string name() const override { return "narrow"; }
   Chunking chunking() const override { return {1, kChunkSamples}; }
   int64_t scratch_size() const override { return 0; }
 
@@ -50,25 +50,25 @@ class NarrowGradient final : public ConvGradient {
     const auto samples = static_cast<int>(chunk.cells.size());
     const int32_t* inputs = &g.patches[chunk.cells.begin];
     add_over_inputs(context, {.a = chunk.pixels.base,
-                     .a_rows = g.counting.data(),
-                     .a_steps = chunk.pixels.offsets,
-                     .b = g.input->value.start(context) + inputs[0],
-                     .b_stride = g.input->layout.sample_pitch(),
-                     .c = context.own_gradients + g.weights,
-                     .c_rows = g.counting.data(),
-                     .c_scale = length_,
-                     .rows = g.outputs,
-                     .depth = samples});
+                              .a_rows = g.counting.data(),
+                              .a_steps = chunk.pixels.offsets,
+                              .b = g.input->value.start(context) + inputs[0],
+                              .b_stride = g.input->layout.sample_pitch(),
+                              .c = context.own_gradients + g.weights,
+                              .c_rows = g.counting.data(),
+                              .c_scale = length_,
+                              .rows = g.outputs,
+                              .depth = samples});
     if (g.input->needs_gradient) {
       add_over_inputs(context, {.a = chunk.pixels.base,
-                       .a_rows = chunk.pixels.offsets,
-                       .a_steps = g.counting.data(),
-                       .b = context.weights + g.weights,
-                       .b_stride = length_,
-                       .c = g.input->gradient.start(context),
-                       .c_rows = inputs,
-                       .rows = samples,
-                       .depth = g.outputs});
+                                .a_rows = chunk.pixels.offsets,
+                                .a_steps = g.counting.data(),
+                                .b = context.weights + g.weights,
+                                .b_stride = length_,
+                                .c = g.input->gradient.start(context),
+                                .c_rows = inputs,
+                                .rows = samples,
+                                .depth = g.outputs});
     }
     context.multiply_adds +=
         int64_t{samples} * g.depth() * g.outputs * (g.input->needs_gradient ? 2 : 1);

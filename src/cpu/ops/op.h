@@ -132,7 +132,8 @@ struct Input {
         std::clamp<int64_t>(stripes / std::max<int64_t>(1, 2 * overlap), 1, context.threads);
     for (int64_t turn = 0; turn < turns; ++turn) {
       context.team->barrier();
-      if (context.thread < busy) add(share_of(stripes, context.thread * turns + turn, busy * turns));
+      if (context.thread < busy)
+        add(share_of(stripes, context.thread * turns + turn, busy * turns));
     }
   }
 
@@ -183,6 +184,9 @@ struct OpSetup {
     return storage.filters[node.parameters.front()].value();
   }
 };
+
+/// The Op::method of plain products in bf16.
+constexpr const char* kBf16Method = "bf16";
 
 /// One node's work; see Pass. Several threads call it at once, each with its own Context.
 class Op {

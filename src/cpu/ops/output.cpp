@@ -17,11 +17,11 @@ class ComputeLoss final : public Op {
     const float weight = 1 / static_cast<float>(batch.global_size);
     const Pixels logits = logits_.values(context);
     const int classes = logits_.layout.shape.channels;
+    const Pixels gradients = logits_.gradients(context);
     for (int64_t sample = 0; sample < context.samples.size(); ++sample) {
       const int64_t index = context.samples.begin + sample;
       const float* outputs = logits[sample];
-      float* gradient =
-          logits_.needs_gradient ? logits_.gradients(context)[sample] : context.scratch;
+      float* gradient = logits_.needs_gradient ? gradients[sample] : context.scratch;
       const SampleLoss result = loss_(outputs, classes, batch.data->labels[batch.rows[index]],
                                       smoothing_, weight, gradient);
       context.tally += {.samples = 1, .correct = result.correct ? 1 : 0, .loss = result.loss};

@@ -27,7 +27,7 @@ class SparseGradient final : public ConvGradient {
     }
   }
 
-  const char* name() const override { return "sparse"; }
+  std::string name() const override { return "sparse"; }
   Chunking chunking() const override { return {geometry_.cells_per_sample(), chunk_cells_}; }
   int64_t scratch_size() const override {
     return cells_.size() + 2 * (geometry_.output.layout.pitch + std::ssize(zeros_) * words_);

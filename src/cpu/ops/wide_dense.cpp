@@ -23,7 +23,7 @@ class WideDense final : public Op {
 
   void backward(Context& context) override { backward_->run(context); }
 
-  std::string method(bool /*backward*/) const override { return geometry_.bf16 ? "bf16" : ""; }
+  std::string method(bool /*backward*/) const override { return geometry_.bf16 ? kBf16Method : ""; }
 
  private:
   WideGeometry geometry_;
@@ -36,19 +36,22 @@ int64_t largest_share(const Panels& panels, int parts) {
   int64_t largest = 0;
   for (int part = 0; part < parts; ++part) {
     const Range share = share_of(panels.count(), part, parts);
-    largest = std::max(largest, std::min(share.end * panels.width, panels.columns) - share.begin * panels.width);
+    largest = std::max(
+        largest, std::min(share.end * panels.width, panels.columns) - share.begin * panels.width);
   }
   return largest;
 }
 
 }  // namespace
 
-ThreadGrid ThreadGrid::for_panels(int threads, const Panels& first, const Panels& second, double surcharge) {
+ThreadGrid ThreadGrid::for_panels(int threads, const Panels& first, const Panels& second,
+                                  double surcharge) {
   ThreadGrid best;
   double least = INFINITY;
   for (int ways = 1; ways <= threads; ++ways) {
     if (threads % ways != 0) continue;
-    const auto items = static_cast<double>(largest_share(first, threads / ways) * largest_share(second, ways));
+    const auto items =
+        static_cast<double>(largest_share(first, threads / ways) * largest_share(second, ways));
     const double cost = items * (1 + surcharge * std::log2(ways));
     if (cost >= least) continue;
     least = cost;
@@ -61,7 +64,8 @@ WideGeometry::WideGeometry(const OpSetup& setup)
     : ConvGeometry(setup),
       input_pitch(input->layout.sample_pitch()),
       output_pitch(output.layout.sample_pitch()),
-      chunk(std::min<int64_t>({kMaxRows, setup.batch_size, INT32_MAX / std::max(input_pitch, output_pitch)})),
+      chunk(std::min<int64_t>(
+          {kMaxRows, setup.batch_size, INT32_MAX / std::max(input_pitch, output_pitch)})),
       input_rows(strided(chunk, input_pitch)),
       output_rows(strided(chunk, output_pitch)),
       // Sharing the panels takes a second sweep for the input's gradient. Without one it is even

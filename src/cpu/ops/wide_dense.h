@@ -16,8 +16,10 @@ struct ThreadGrid {
   int groups = 1;
   int ways = 1;
 
-  /// The one that shares two sets of panels most evenly, where sharing the second has a `surcharge`.
-  static ThreadGrid for_panels(int threads, const Panels& first, const Panels& second, double surcharge);
+  /// The one that shares two sets of panels most evenly, where sharing the second has a
+  /// `surcharge`.
+  static ThreadGrid for_panels(int threads, const Panels& first, const Panels& second,
+                               double surcharge);
 
   Range first_share(const Context& context, int64_t items) const {
     return share_of(items, context.thread / ways, groups);
@@ -57,7 +59,8 @@ struct WideGeometry : ConvGeometry {
   /// The rows of weights of these blocks of inputs, which are the panels of Filters::by_output.
   Range rows_of(Range blocks) const {
     const Panels& all = filters.by_output();
-    return filters.rows_of({blocks.begin * all.width, std::min(blocks.end * all.width, all.columns)});
+    return filters.rows_of(
+        {blocks.begin * all.width, std::min(blocks.end * all.width, all.columns)});
   }
 
   /// Where these rows of a panel lie in the flat arrays.
@@ -89,7 +92,8 @@ class WideForward {
   void run_by_inputs(Context& context) const;
   void run_work(Context& context, const Work& work) const;
   void run_steps(Context& context, const Work& work, Range steps) const;
-  PairedSteps pair_inputs(const Context& context, Range samples, Range steps, Product& product) const;
+  PairedSteps pair_inputs(const Context& context, Range samples, Range steps,
+                          Product& product) const;
 
   const WideGeometry& geometry_;
   /// Of panels and samples.

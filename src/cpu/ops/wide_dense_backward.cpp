@@ -19,9 +19,10 @@ WideBackward::WideBackward(const OpSetup& setup, const WideGeometry& geometry)
       evens_(strided(std::max(geometry.chunk, kSlabOutputs), 2)) {
   const int64_t block = geometry.filters.by_output().width;
   const int64_t pairs = geometry.bf16 ? geometry.chunk : 0;
-  const std::array<int64_t, kRooms> sizes{kSlabOutputs * block,  block * geometry.filters.by_input().width,
-                                          kSlabOutputs * block,  pairs * odd_lines(block),
-                                          pairs * slab_pitch_,   pairs * slab_pitch_};
+  const std::array<int64_t, kRooms> sizes{
+      kSlabOutputs * block, block * geometry.filters.by_input().width,
+      kSlabOutputs * block, pairs * odd_lines(block),
+      pairs * slab_pitch_,  pairs * slab_pitch_};
   std::partial_sum(sizes.begin(), sizes.end(), rooms_.begin() + 1);
   setup.needs.ask_scratch(rooms_.back() + PairedSteps::room_for(std::ssize(evens_)));
 }
@@ -38,7 +39,8 @@ void WideBackward::run(Context& context) const {
               {grid.second_share(context, context.samples.size()), blocks, panels, true, false});
     context.team->barrier();  // No weight may move before that.
   }
-  run_sweep(context, {context.samples, blocks, grid.second_share(context, panels.end), false, true});
+  run_sweep(context,
+            {context.samples, blocks, grid.second_share(context, panels.end), false, true});
 }
 
 void WideBackward::run_sweep(Context& context, const Sweep& sweep) const {
@@ -106,8 +108,9 @@ void WideBackward::input_gradient(Context& context, const Sweep& slab, int64_t b
   g.set_backward_panel(product, transposed, block);
   if (g.bf16) {
     float* paired = room(context, kPairedWeights);
-    g.kernels.pair_rows({pairs_of(context, product.depth), transposed, product.b_stride, product.b_stride},
-                        paired, product.b_stride);
+    g.kernels.pair_rows(
+        {pairs_of(context, product.depth), transposed, product.b_stride, product.b_stride}, paired,
+        product.b_stride);
     product.a = room(context, kByOutput);
     product.a_rows = slab_rows_.data();
     product.a_steps = evens_.data();
@@ -132,8 +135,9 @@ void WideBackward::weight_gradient(Context& context, const Sweep& slab, int64_t 
   if (g.bf16) {
     const Range read = g.filters.by_output().columns_of(block);
     float* paired = room(context, kPairedInputs);
-    g.kernels.pair_rows({pairs_of(context, product.depth), product.a + read.begin, g.input_pitch, read.size()},
-                        paired, odd_lines(g.filters.by_output().width));
+    g.kernels.pair_rows(
+        {pairs_of(context, product.depth), product.a + read.begin, g.input_pitch, read.size()},
+        paired, odd_lines(g.filters.by_output().width));
     product.a = paired - read.begin;
     product.a_steps = block_rows_.data();
     product.depth = (product.depth + 1) / 2;
@@ -144,11 +148,13 @@ void WideBackward::weight_gradient(Context& context, const Sweep& slab, int64_t 
   for (int64_t panel = slab.panels.begin; panel < slab.panels.end; ++panel) {
     const Range run = g.weights_at(rows, panel);
     product.b = b + (panel - slab.panels.begin) * g.filters.by_input().width;
-    product.c = updates && !product.accumulate ? room(context, kGradient) : context.gradients + run.begin;
+    product.c =
+        updates && !product.accumulate ? room(context, kGradient) : context.gradients + run.begin;
     product.c_scale = g.filters.by_input().columns_of(panel).size();
     g.set_columns(product, {0, product.c_scale});
     g.multiply(context, product);
-    if (updates) g.kernels.update(*context.update, context.weights, product.c, run.begin, run.size());
+    if (updates)
+      g.kernels.update(*context.update, context.weights, product.c, run.begin, run.size());
   }
 }
 
@@ -159,7 +165,8 @@ Range WideBackward::outputs_of(Range panels) const {
 
 /// RowPairs::firsts for so many rows. It holds until the next call.
 std::span<const int32_t> WideBackward::pairs_of(const Context& context, int64_t count) const {
-  return pair_steps(std::span(evens_).first(count), 2, reinterpret_cast<int32_t*>(room(context, kRooms)))
+  return pair_steps(std::span(evens_).first(count), 2,
+                    reinterpret_cast<int32_t*>(room(context, kRooms)))
       .firsts;
 }
 

@@ -43,7 +43,8 @@ WideForward::WideForward(const OpSetup& setup, const WideGeometry& geometry)
   if (!geometry.bf16) return;
   // A run may start and end anywhere in a pixel.
   const Layout& input = geometry.input->layout;
-  const int64_t padding = (kDepth / input.shape.channels + 1) * (input.pitch - input.shape.channels);
+  const int64_t padding =
+      (kDepth / input.shape.channels + 1) * (input.pitch - input.shape.channels);
   const int64_t pitch = odd_lines(kDepth + padding + kLine);
   paired_rows_ = strided(geometry.chunk, pitch);
   setup.needs.ask_scratch(inputs_room(geometry) + geometry.chunk * pitch);
@@ -67,14 +68,18 @@ void WideForward::run_by_inputs(Context& context) const {
   float* sums = context.derived_weights + *partial_sums_;
   const int64_t stride = g.chunk * g.output_pitch;
   const Range steps = g.rows_of(g.owners.first_share(context, g.filters.by_output().count()));
-  run_work(context, {context.samples, steps, {0, g.filters.by_input().count()},
-                     sums + context.thread * stride, false});
+  run_work(context, {context.samples,
+                     steps,
+                     {0, g.filters.by_input().count()},
+                     sums + context.thread * stride,
+                     false});
   context.team->barrier();
 
   const Range lines = context.share(divide_up(g.outputs, kLine));
   const Range columns{lines.begin * kLine, std::min<int64_t>(lines.end * kLine, g.outputs)};
   if (lines.size() == 0) return;
-  const Pixels output = Pixels{g.output.value.start(context), g.output_rows.data()}.from_channel(columns.begin);
+  const Pixels output =
+      Pixels{g.output.value.start(context), g.output_rows.data()}.from_channel(columns.begin);
   for (int64_t sample = 0; sample < context.samples.size(); ++sample) {
     g.kernels.sum_parts(sums + g.output_rows[sample] + columns.begin, stride, context.threads,
                         output[sample], round_up(columns.size(), g.kernels.lanes));
@@ -85,7 +90,8 @@ void WideForward::run_by_inputs(Context& context) const {
 
 void WideForward::run_work(Context& context, const Work& work) const {
   if (work.samples.size() == 0 || work.panels.size() == 0) return;
-  for (Range run = first_run(work.steps); run.size() > 0; run = first_run({run.end, work.steps.end})) {
+  for (Range run = first_run(work.steps); run.size() > 0;
+       run = first_run({run.end, work.steps.end})) {
     run_steps(context, work, run);
   }
 }
@@ -107,12 +113,14 @@ void WideForward::run_steps(Context& context, const Work& work, Range steps) con
   const PairedSteps pairs = g.bf16 ? pair_inputs(context, samples, steps, product) : PairedSteps{};
 
   for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
-    const Range next = panel + 1 < panels.end ? g.weights_at(steps, panel + 1)
-                                              : g.weights_at(first_run({steps.end, work.steps.end}), panels.begin);
+    const Range next = panel + 1 < panels.end
+                           ? g.weights_at(steps, panel + 1)
+                           : g.weights_at(first_run({steps.end, work.steps.end}), panels.begin);
     context.lookahead.clear();
     context.lookahead.add(context.weights + next.begin, next.size() * sizeof(float));
 
-    g.set_forward_panel(product, context, context.weights + g.weights_at(steps, panel).begin, panel);
+    g.set_forward_panel(product, context, context.weights + g.weights_at(steps, panel).begin,
+                        panel);
     if (steps.begin > 0) product.bias = nullptr;
     if (g.bf16) {
       float* paired = context.scratch + kWeightsRoom;

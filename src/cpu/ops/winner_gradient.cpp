@@ -11,7 +11,7 @@ class WinnerGradient final : public ConvGradient {
  public:
   explicit WinnerGradient(const ConvGeometry& geometry) : geometry_(geometry) {}
 
-  const char* name() const override { return "winners"; }
+  std::string name() const override { return "winners"; }
   Chunking chunking() const override { return {geometry_.cells_per_sample(), kChunkCells}; }
 
   int64_t scratch_size() const override {

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <map>
 #include <optional>
 
@@ -9,8 +11,7 @@ namespace {
 
 /// More tiles in a chunk spread the cost of reading the filters, and of adding to their gradient;
 /// fewer keep the points in the L2 cache.
-constexpr int64_t kForwardTiles = 28;
-constexpr int64_t kBackwardTiles = 48;
+constexpr int64_t kChunkTiles = 48;
 
 /// What both passes do: transform the filters, and multiply points by them.
 class PointFilters {
@@ -105,10 +106,10 @@ class PointFilters {
 template <class Pass>
 class WinogradMethod : public Pass {
  public:
-  WinogradMethod(const ConvGeometry& geometry, const OpSetup& setup, int64_t chunk_tiles)
-      : geometry_(geometry), grid_(geometry, setup, chunk_tiles) {}
+  WinogradMethod(const ConvGeometry& geometry, const OpSetup& setup)
+      : geometry_(geometry), grid_(geometry, setup, kChunkTiles) {}
 
-  const char* name() const override { return "winograd"; }
+  std::string name() const override { return fmt::format("winograd {0}x{0}", grid_.span()); }
   Chunking chunking() const override { return grid_.chunking(); }
   int64_t scratch_size() const override {
     return input_size() + grid_.points_size(geometry_.output.layout.pitch);
@@ -132,7 +133,7 @@ class WinogradMethod : public Pass {
 class WinogradForward final : public WinogradMethod<ConvForward> {
  public:
   WinogradForward(const ConvGeometry& geometry, const OpSetup& setup)
-      : WinogradMethod(geometry, setup, kForwardTiles),
+      : WinogradMethod(geometry, setup),
         filters_(geometry, grid_, /*by_output=*/false, setup.needs),
         pools_(setup.node.pool == Extent{2, 2} && grid_.transforms().pooled_output != nullptr) {}
 
@@ -164,7 +165,7 @@ class WinogradForward final : public WinogradMethod<ConvForward> {
 class WinogradGradient final : public WinogradMethod<SlicedGradient> {
  public:
   WinogradGradient(const ConvGeometry& geometry, const OpSetup& setup)
-      : WinogradMethod(geometry, setup, kBackwardTiles),
+      : WinogradMethod(geometry, setup),
         wide_(setup.filter_storage().method == Method::kWide),
         channels_(geometry.input->layout.shape.channels),
         sums_(wide_ ? Panels{kSliceChannels, by_input().width, by_input().width}
@@ -175,7 +176,8 @@ class WinogradGradient final : public WinogradMethod<SlicedGradient> {
     for (int pitch = lanes; pitch <= (wide_ ? kSliceChannels : 0); pitch += lanes) {
       tile_rows_[pitch] = strided(grid_.most_tiles(), pitch);
     }
-    tile_rows_[geometry.input->layout.pitch] = strided(grid_.most_tiles(), geometry.input->layout.pitch);
+    tile_rows_[geometry.input->layout.pitch] =
+        strided(grid_.most_tiles(), geometry.input->layout.pitch);
     if (geometry.input->needs_gradient) {
       filters_.emplace(geometry, grid_, /*by_output=*/true, setup.needs);
     }
@@ -216,7 +218,8 @@ class WinogradGradient final : public WinogradMethod<SlicedGradient> {
     const Range columns = by_input().columns_of(slice.panel);
     const Points inputs = grid_.points(
         chunk.scratch, static_cast<int>(round_up(slice.channels.size(), geometry_.kernels.lanes)));
-    const Points outputs = grid_.points(output_points(chunk).base, static_cast<int>(columns.size()));
+    const Points outputs =
+        grid_.points(output_points(chunk).base, static_cast<int>(columns.size()));
     grid_.transforms().input(tiles, geometry_.input->value.start(context) + slice.channels.begin,
                              inputs);
     grid_.transforms().output_backward(tiles, chunk.pixels.from_channel(columns.begin), outputs);
@@ -234,7 +237,8 @@ class WinogradGradient final : public WinogradMethod<SlicedGradient> {
 
   /// A wide conv has room for one slice at a time.
   Points sums_of(const Context& context, const Slice& slice) const {
-    return {context.sums + sums_offset_ + sums_.start_of(0, wide_ ? 0 : slice.panel), sums_.stride(),
+    return {context.sums + sums_offset_ + sums_.start_of(0, wide_ ? 0 : slice.panel),
+            sums_.stride(),
             static_cast<int>(slice.channels.size() * by_input().columns_of(slice.panel).size())};
   }
 
@@ -285,7 +289,7 @@ std::unique_ptr<ConvForward> make_winograd_forward(const ConvGeometry& geometry,
 }
 
 std::unique_ptr<SlicedGradient> make_winograd_gradient(const ConvGeometry& geometry,
-                                                     const OpSetup& setup) {
+                                                       const OpSetup& setup) {
   return std::make_unique<WinogradGradient>(geometry, setup);
 }
 
