@@ -96,6 +96,8 @@ def _recipes(nets: list[str], *folders: Path) -> list[Path]:
 def _race(options: argparse.Namespace, paceline: Paceline, paths: list[Path]) -> Report:
     effort = speed.Effort(options.rounds, options.seconds, options.warmup, options.screen)
     if options.avx2:
+        if options.precision == "bf16":
+            raise BenchError("AVX2 has no bf16: Paceline would run fp32, and the peers emulate it")
         os.environ.update(AVX2_ENVIRONMENT)
         paceline = replace(paceline, simd="avx2")
     return speed.run(paceline, paths, options.variants, effort, options.precision)

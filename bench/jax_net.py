@@ -80,7 +80,7 @@ class ForwardPass:
         return x
 
     def _apply(self, layer: Layer, x: jax.Array) -> jax.Array:
-        weight = self.parameters.get(f"{layer.name}.weight")
+        weight = self.parameters.get(f"{layer.name}.weight", np.float32(1))
         bias = self.parameters.get(f"{layer.name}.bias", 0.0)
         match layer.type:
             case "conv":

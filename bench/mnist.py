@@ -2,8 +2,9 @@
 
 import gzip
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from bench.paceline import Paceline, set_flags
@@ -53,17 +54,24 @@ def summarise(ours: list[ProcessRun], theirs: list[ProcessRun]) -> Report:
 
 
 def race(paceline: Paceline, rounds: int) -> Report:
-    ours, theirs = [], []
+    """The peer runs in both precisions, and the faster counts."""
+    ours = []
+    theirs: dict[str, list[ProcessRun]] = {"fp32": [], "bf16": []}
     with TemporaryDirectory() as scratch:
         folder = _unpacked(paceline.data_folder("mnist"), Path(scratch))
         script = [sys.executable, "-P", "-m", "bench.torch_script", BUILT_IN / "mnist.toml"]
         # Round 0 fills the file cache and is not counted.
         for number in range(rounds + 1):
             ours.append(time_training(paceline, "mnist", "--data", folder))
-            theirs.append(time_process([*script, folder, paceline.threads], peer_environment()))
-            seconds = ours[-1].process_seconds, theirs[-1].process_seconds
-            progress(f"round {number}: Paceline {seconds[0]:.2f} s, PyTorch {seconds[1]:.2f} s")
-    return summarise(ours[1:], theirs[1:])
+            for precision, runs in theirs.items():
+                command = [*script, folder, paceline.threads, precision]
+                runs.append(time_process(command, peer_environment()))
+            latest = {"Paceline": ours, **{f"PyTorch {key}": runs for key, runs in theirs.items()}}
+            times = (f"{name} {runs[-1].process_seconds:.2f} s" for name, runs in latest.items())
+            progress(f"round {number}: {', '.join(times)}")
+    best = min(theirs, key=lambda key: median(run.process_seconds for run in theirs[key][1:]))
+    report = summarise(ours[1:], theirs[best][1:])
+    return replace(report, markdown=f"{report.markdown}\n\nPyTorch was faster in {best}.")
 
 
 def seeds(paceline: Paceline, count: int) -> Report:

@@ -1,6 +1,7 @@
 """Prediction beside ONNX Runtime: many samples a second, and the time for a single one."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
@@ -12,6 +13,7 @@ from safetensors.numpy import load_file
 
 from bench import onnx_net, recipe
 from bench.data import Preprocessing, load_split
+from bench.network import Layer
 from bench.paceline import Paceline, set_flags
 from bench.report import Report, markdown_table, progress
 from bench.timing import Spread
@@ -27,15 +29,21 @@ class Runner:
     session: onnxruntime.InferenceSession
     images: Floats
     batch_size: int
+    # Threads that each call the session, which lets go of Python's lock.
+    callers: int = 1
 
     def seconds_per_sample(self, seconds: float) -> float:
+        with ThreadPoolExecutor(self.callers) as pool:
+            return 1 / sum(pool.map(self._samples_per_second, [seconds] * self.callers))
+
+    def _samples_per_second(self, seconds: float) -> float:
         starts = range(0, len(self.images) - self.batch_size + 1, self.batch_size)
         feeds = cycle([{"images": self.images[at : at + self.batch_size]} for at in starts])
         samples, start = 0, time.perf_counter()
         while (elapsed := time.perf_counter() - start) < seconds or samples == 0:
             self.session.run(["probabilities"], next(feeds))
             samples += self.batch_size
-        return elapsed / samples
+        return samples / elapsed
 
 
 def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
@@ -43,6 +51,14 @@ def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def _call_seconds() -> float:
+    """What a call from Python takes for a model that does next to nothing."""
+    model = onnx_net.build([Layer("dropout", "0", (2,), (2,))], {}).SerializeToString()
+    return Runner(_session(model, 1), np.zeros((1, 2), np.float32), 1).seconds_per_sample(
+        SCREEN_SECONDS
+    )
 
 
 def _fastest(runners: list[Runner]) -> Runner:
@@ -66,7 +82,8 @@ def _measure_net(
     answers = sessions[-1].run(["probabilities"], {"images": images})[0].argmax(1)
     agreed = abs(np.mean(answers == test.labels) - trained["test"]["accuracy"]) < 1e-3
 
-    many = _fastest([Runner(sessions[-1], images, size) for size in BATCH_SIZES])
+    ways = (sessions[-1], 1), (sessions[0], paceline.threads)
+    many = _fastest([Runner(s, images, size, n) for size in BATCH_SIZES for s, n in ways])
     one = _fastest([Runner(session, images, 1) for session in sessions])
     figures = []
     for _ in range(rounds):
@@ -75,13 +92,20 @@ def _measure_net(
         )
         rates = ours["samples_per_second"], 1 / many.seconds_per_sample(seconds)
         figures.append(
-            (*rates, 1e6 * ours["latency_seconds"], 1e6 * one.seconds_per_sample(seconds))
+            (
+                *rates,
+                1e6 * ours["latency_seconds"],
+                1e6 * (one.seconds_per_sample(seconds) - _call_seconds()),
+            )
         )
         progress(f"{path.stem}: " + ", ".join(f"{figure:,.1f}" for figure in figures[-1]))
     rate, peer_rate, latency, peer_latency = (
         Spread.of(list(x)) for x in zip(*figures, strict=True)
     )
-    rates_text = rate.text(",.0f"), f"{peer_rate.text(',.0f')} batch {many.batch_size}"
+    rates_text = (
+        rate.text(",.0f"),
+        f"{peer_rate.text(',.0f')} {many.callers} x batch {many.batch_size}",
+    )
     ratio = f"{rate.median / peer_rate.median:.2f}x"
     return [path.stem, *rates_text, ratio, latency.text(".1f"), peer_latency.text(".1f")], agreed
 

@@ -1,6 +1,6 @@
 """Trains and tests a recipe in PyTorch, tuned for the least time as a whole process.
 
-Usage: python -m bench.torch_script RECIPE DATA_FOLDER THREADS
+Usage: python -m bench.torch_script RECIPE DATA_FOLDER THREADS fp32|bf16
 
 It runs eagerly, since starting torch.compile takes longer than it saves, even from a warm cache.
 """
@@ -10,10 +10,11 @@ import json
 import os
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 
-def train_and_test(recipe_path: Path, folder: Path, threads: int) -> dict[str, object]:
+def train_and_test(recipe_path: Path, folder: Path, threads: int, bf16: bool) -> dict[str, object]:
     # Imported here, after the garbage collector is off: it slows PyTorch's import.
     import numpy as np
     import torch
@@ -48,7 +49,8 @@ def train_and_test(recipe_path: Path, folder: Path, threads: int) -> dict[str, o
             order = steps.epoch_order(settings.data.sampler, train.labels, random)
             batches = list(torch.from_numpy(order).split(settings.train.batch_size))
         batch = batches.pop(0)
-        scores = net.for_training(inputs(images.index_select(0, batch)))
+        with torch.autocast("cpu", torch.bfloat16) if bf16 else nullcontext():
+            scores = net.for_training(inputs(images.index_select(0, batch))).float()
         targets = labels.index_select(0, batch)
         loss = F.cross_entropy(scores, targets, label_smoothing=settings.model.label_smoothing)
         update.step(loss, steps.learning_rate(settings, step, len(labels)))
@@ -63,6 +65,8 @@ def train_and_test(recipe_path: Path, folder: Path, threads: int) -> dict[str, o
 
 if __name__ == "__main__":
     gc.disable()
-    result = train_and_test(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    result = train_and_test(
+        Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4] == "bf16"
+    )
     print(json.dumps(result), flush=True)
     os._exit(0)  # Skips the interpreter's slow teardown.

@@ -9,7 +9,7 @@ paceline_library(cpu
     ops/dense_gradient.cpp ops/direct_forward.cpp ops/elementwise.cpp ops/input.cpp
     ops/narrow_dense.cpp ops/output.cpp ops/pairs.cpp ops/pool.cpp ops/sparse_gradient.cpp
     ops/wide_dense.cpp ops/wide_dense_backward.cpp ops/wide_dense_forward.cpp
-    ops/winner_gradient.cpp ops/winograd.cpp ops/winograd_grid.cpp
+    ops/winner_gradient.cpp ops/winograd.cpp ops/winograd_filters.cpp ops/winograd_grid.cpp
   PUBLIC paceline_graph paceline_learner)
 # The kernels need only Highway's headers.
 target_include_directories(paceline_cpu SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})

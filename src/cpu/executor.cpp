@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <exception>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
+
+#include "cpu/deferring_reducer.h"
 
 namespace paceline::cpu {
 namespace {
@@ -24,37 +25,6 @@ Range lines_of(Range range, const Context& context) {
   const Range lines = context.share(range.size() / kLine);
   return {range.begin + lines.begin * kLine, range.begin + lines.end * kLine};
 }
-
-/// Holds back a reducer's exception until the step is over, since a thread that left in mid-step
-/// would leave the others waiting for ever.
-class DeferringReducer final : public Reducer {
- public:
-  explicit DeferringReducer(Reducer* reducer) : reducer_(reducer) {}
-
-  void sum(std::span<double> values) override {
-    attempt([&] { reducer_->sum(values); });
-  }
-  void ready(FlatSpan bucket) override {
-    attempt([&] { reducer_->ready(bucket); });
-  }
-  void rethrow() const {
-    if (error_) std::rethrow_exception(error_);
-  }
-
- private:
-  template <class Call>
-  void attempt(const Call& call) {
-    if (reducer_ == nullptr || error_) return;
-    try {
-      call();
-    } catch (...) {
-      error_ = std::current_exception();
-    }
-  }
-
-  Reducer* reducer_;
-  std::exception_ptr error_;
-};
 
 }  // namespace
 
@@ -246,6 +216,8 @@ void Executor::run_tiles(Context& context, size_t phase) {
     look_ahead(context, phase, number + 1 < tiles ? tile_at(number + 1) : Range{});
     run_tasks(context, phase, tile_at(number));
   }
+  // What the input asked for in a phase with too few products.
+  while (context.lookahead.pending()) context.lookahead.advance(INT32_MAX);
 }
 
 void Executor::look_ahead(Context& context, size_t phase, Range samples) const {

@@ -123,7 +123,7 @@ PlanSummary summarise_plan(const Network& network, const Options& options) {
   const bool trains = options.batch_size > 0;
   const Plan plan(model, trains ? Mode::kTraining : Mode::kInference);
 
-  PlanSummary summary{.threads = plan.threads(), .tile = plan.largest_tile()};
+  PlanSummary summary{.threads = plan.threads(), .tile = plan.own_tile()};
   summary.memory_bytes = bytes_of(model.storage.size) + bytes_of(plan.size());
   if (trains) {
     summary.gradient_bytes = bytes_of(model.storage.trainable_size);

@@ -1,7 +1,26 @@
 #include "cpu/methods.h"
 
+#include <algorithm>
+
 namespace paceline::cpu {
 namespace {
+
+int64_t fan_in(const MethodChoice& choice) {
+  const Extent size = choice.node.window.size;
+  return int64_t{size.height} * size.width * choice.input.shape.channels;
+}
+
+bool is_wide(const MethodChoice& choice) {
+  return fan_in(choice) * choice.node.shape.channels >= choice.tuning.wide_weights;
+}
+
+/// The samples over which a thread's work on the weights is spread. The threads of a wide layer
+/// share that work too, so more of them than the two that the costs were measured on change
+/// nothing.
+double samples_of(const MethodChoice& choice) {
+  const int threads = is_wide(choice) ? std::min(choice.threads, 2) : choice.threads;
+  return static_cast<double>(choice.batch_size) / threads;
+}
 
 // Costs are shares of the time that plain products take in fp32.
 
@@ -26,7 +45,7 @@ double winograd_cost(const MethodChoice& choice, const WinogradKernels& form) {
   const auto output_vectors = static_cast<double>(divide_up(choice.node.shape.channels, lanes));
   const double per_tile = (channels + kProductStart + kOutputTransform) * output_vectors +
                           kInputTransform * input_vectors;
-  const double per_filter = kFilterTransform / choice.samples + kFilterRead;
+  const double per_filter = kFilterTransform / samples_of(choice) + kFilterRead;
   const double winograd =
       form.span() * form.span() * (tiles * per_tile + per_filter * channels * output_vectors);
   const double direct =
@@ -59,15 +78,10 @@ bool is_narrow(int64_t outputs, const Layout& input, int lanes) {
   return !input.has_border() && 5 * along_inputs < 4 * along_outputs;
 }
 
-int64_t fan_in(const MethodChoice& choice) {
-  const Extent size = choice.node.window.size;
-  return int64_t{size.height} * size.width * choice.input.shape.channels;
-}
-
 }  // namespace
 
 Method MethodChoice::method() const {
-  if (fan_in(*this) * node.shape.channels >= tuning.wide_weights) return Method::kWide;
+  if (is_wide(*this)) return Method::kWide;
   if (node.layer.type == LayerType::kDense) {
     return is_narrow(node.shape.channels, input, kernels.lanes) ? Method::kNarrow : Method::kDense;
   }
@@ -101,7 +115,7 @@ bool MethodChoice::bf16() const {
   const bool scattered = node.layer.type == LayerType::kDense && input.has_border();
   return precision == Precision::kBf16 && kernels.pair_rows != nullptr && !scattered &&
          fan_in(*this) >= tuning.bf16_terms &&
-         2 * samples * places.height * places.width >= tuning.bf16_terms;
+         2 * samples_of(*this) * places.height * places.width >= tuning.bf16_terms;
 }
 
 }  // namespace paceline::cpu

@@ -28,8 +28,8 @@ struct MethodChoice {
   const Kernels& kernels;
   const Tuning& tuning;
   Precision precision;
-  /// What a thread has in a step, over which its work on the weights is spread.
-  double samples;
+  int batch_size;
+  int threads;
 
   Method method() const;
   /// The cheapest form of Winograd's algorithm, or null if none is worth it.

@@ -12,6 +12,9 @@ namespace {
 /// A tile's values should fit in this many floats, half of a small L2 cache.
 constexpr int64_t kTileFloats = 64 << 10;
 
+/// A wide conv's slices take about this many cells at a time, which fills their chunks.
+constexpr int64_t kSliceCells = 1024;
+
 /// Inference takes this many samples a step for each thread, within a bound on memory.
 constexpr int64_t kInferenceSamples = 128;
 constexpr int64_t kInferenceFloats = 16 << 20;
@@ -57,6 +60,7 @@ Plan::Plan(const Model& model, Mode mode, Range stage)
   bool down = true;
   for (const Phase& phase : phases_) {
     tiles_.push_back(choose_tile(phase));
+    if (phase.split == Split::kSamples) own_tile_ = std::max(own_tile_, tiles_.back());
     down = down != (phase.split == Split::kSamples);
     downwards_.push_back(down);
   }
@@ -108,7 +112,8 @@ void Plan::choose_threads() {
   const int row_threads = threads_for(tuning.work_per_row_share * std::ssize(graph_));
   const auto busy =
       static_cast<double>(batch_size_) / static_cast<double>(divide_up(batch_size_, threads_));
-  by_rows_ = mode_ == Mode::kTraining && row_threads >= 1.3 * busy;
+  by_rows_ =
+      mode_ == Mode::kTraining && row_threads >= 1.3 * busy && batch_size_ <= addressable_samples();
   if (by_rows_) threads_ = row_threads;
 }
 
@@ -123,7 +128,13 @@ Sharing Plan::sharing_of(const Node& node) const {
 /// As many samples as fit the cache. Where the weights do not fit anyway, as many as make reading
 /// them, once for each tile, a small part of the traffic.
 int Plan::choose_tile(const Phase& phase) const {
-  if (phase.split != Split::kSamples) return phase.split == Split::kRows ? batch_size_ : 1;
+  if (phase.split == Split::kRows) return batch_size_;
+  if (phase.split == Split::kColumns) {
+    const Task& task = phase.tasks.front();
+    if (task.pass != Pass::kWeights) return 1;
+    const int64_t samples = divide_up(kSliceCells, graph_[task.node].shape.pixels());
+    return static_cast<int>(std::min<int64_t>({samples, batch_size_, addressable_samples()}));
+  }
   int64_t values = 0;
   int64_t weights = 0;
   for (const Task& task : phase.tasks) {
@@ -139,9 +150,13 @@ int Plan::choose_tile(const Phase& phase) const {
   const int64_t budget = std::clamp(2 * weights, kTileFloats, 64 * kTileFloats);
   const int64_t most =
       std::min<int64_t>(model_.options.tuning.max_tile, divide_up(batch_size_, threads_));
-  // Offsets within a tile have 32 bits, also in the arrays of other phases.
-  const int64_t addressable = std::max<int64_t>(1, INT32_MAX / floats_per_sample(ports_));
-  return static_cast<int>(std::clamp<int64_t>(budget / values, 1, std::min(most, addressable)));
+  return static_cast<int>(
+      std::clamp<int64_t>(budget / values, 1, std::min(most, addressable_samples())));
+}
+
+/// Offsets within a tile have 32 bits, also in the arrays of other phases.
+int64_t Plan::addressable_samples() const {
+  return std::max<int64_t>(1, INT32_MAX / floats_per_sample(ports_));
 }
 
 MethodChoice Plan::choice_for(const Node& node) const {
@@ -152,7 +167,8 @@ MethodChoice Plan::choice_for(const Node& node) const {
           model_.kernels,
           model_.options.tuning,
           training ? model_.options.precision : Precision::kFp32,
-          training ? static_cast<double>(batch_size_) / threads_ : kInferenceSamples};
+          training ? batch_size_ : static_cast<int>(kInferenceSamples),
+          training ? threads_ : 1};
 }
 
 std::vector<Place> Plan::streams_of(const Phase& phase) const {
@@ -187,7 +203,7 @@ void Plan::place_arrays() {
     places.push_back({used, region.footprint.sample_size, region.whole_batch});
     // With a line to spare, as a kernel may read the rest of a vector past a tight input.
     used += odd_lines(
-        region.footprint.sample_size * (region.whole_batch ? batch_size_ : largest_tile()) + kLine);
+        region.footprint.sample_size * (region.whole_batch ? batch_size_ : own_tile_) + kLine);
   }
   for (int node = 0; node < std::ssize(graph_); ++node) {
     const auto place_of = [&](Array array) {
@@ -212,6 +228,7 @@ std::unique_ptr<Op> Plan::make_op(int index) {
                 .mode = mode_,
                 .batch_size = batch_size_,
                 .tile = largest_tile(),
+                .own_tile = own_tile_,
                 .threads = threads_,
                 .needs = needs_};
   for (const Edge& edge : node.inputs) {

@@ -48,11 +48,11 @@ class Plan {
   /// The most samples in a step.
   int batch_size() const { return batch_size_; }
   int threads() const { return threads_; }
-  /// The most samples that a thread takes through that phase together, and through any.
+  /// The most samples that a thread has in hand in that phase, and in any that is split by samples.
   int tile(size_t phase) const { return tiles_[phase]; }
+  int own_tile() const { return own_tile_; }
   /// The arrays of the whole batch that the phase's tasks use, in the order of their first use.
   const std::vector<Place>& streams(size_t phase) const { return streams_[phase]; }
-  int largest_tile() const { return *std::max_element(tiles_.begin(), tiles_.end()); }
 
   /// Sizes in floats: of what threads share, and of what each has for itself.
   int64_t derived_size() const { return needs_.derived; }
@@ -69,10 +69,12 @@ class Plan {
   std::string method_of(const Task& task) const;
 
  private:
+  int largest_tile() const { return *std::max_element(tiles_.begin(), tiles_.end()); }
   bool is_wide(const Node& node) const;
   void choose_threads();
   Sharing sharing_of(const Node& node) const;
   int choose_tile(const Phase& phase) const;
+  int64_t addressable_samples() const;
   MethodChoice choice_for(const Node& node) const;
   std::vector<Place> streams_of(const Phase& phase) const;
   void place_arrays();
@@ -88,6 +90,7 @@ class Plan {
   int threads_ = 1;
   bool by_rows_ = false;
   std::vector<int> tiles_;
+  int own_tile_ = 1;
   std::vector<bool> downwards_;
   std::vector<std::vector<Place>> streams_;
   Needs needs_;

@@ -9,13 +9,19 @@ Storage::Storage(const Network& network, const Kernels& kernels, const Options& 
     : slots(network.parameters.size()), filters(network.parameters.size()) {
   const Graph graph = build_graph(network, Mode::kTraining);
   const std::vector<Layout> layouts = plan_layouts(graph, kernels.lanes);
-  const double samples = std::max(options.batch_size / 2.0, 0.5);
+  constexpr int kTypicalThreads = 2;
   for (const Node& node : graph) {
     if (node.kind != NodeKind::kConv) continue;
     const int weight = node.parameters.front();
     const Layout& input = layouts[node.inputs.front().node];
-    const Method method =
-        MethodChoice{node, input, kernels, options.tuning, Precision::kFp32, samples}.method();
+    const Method method = MethodChoice{node,
+                                       input,
+                                       kernels,
+                                       options.tuning,
+                                       Precision::kFp32,
+                                       std::max(options.batch_size, 1),
+                                       kTypicalThreads}
+                              .method();
     filters[weight] = {
         method,
         Filters(node, input, method == Method::kSparse || method == Method::kNarrow, kernels)};

@@ -259,7 +259,7 @@ TEST_F(CommandsTest, RefusesWrongCalls) {
       {"--resume", "needs --out"},
       {"--workers 0", "from 1 to 1024"},
       {"--workers 4 --stages 3", "Use 3 or 6 workers"},
-      {"--simulate --stages 9", "can be cut into at most 5"},
+      {"--simulate --stages 9", "can be cut into at most 4"},
       {"--simulate --workers 17 --set parallel.strategy=elastic", "at least 1 for each of the 17"},
       {"--log loud", "--log takes"},
       {"--time-limit 1:30", "such as 90s"},

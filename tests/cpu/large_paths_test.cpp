@@ -143,14 +143,44 @@ TEST(LargePaths, APoolAheadOfBatchNormFollowsTheSignOfItsScale) {
   }
 }
 
-TEST(LargePaths, ManyThreadsHaveNoCopyOfALargeLayer) {
-  const Case test_case = case_of({conv(512, 1), conv(512, 3), dense(2048)}, 4, 64);
+TEST(LargePaths, AThreadsMemoryGrowsWithALayersWidthAndNotWithItsWeights) {
+  const auto bytes_per_thread = [](int width) {
+    const Case test_case = case_of({conv(width, 1), conv(width, 3), dense(width)}, 4, 64);
+    const Network network = resolve_network(test_case.model, test_case.input(), kClasses);
+    const cpu::PlanSummary few = cpu::summarise_plan(network, {.threads = 32, .batch_size = 64});
+    const cpu::PlanSummary many = cpu::summarise_plan(network, {.threads = 64, .batch_size = 64});
+    EXPECT_EQ(many.threads, 64);
+    return (many.memory_bytes - few.memory_bytes) / 32;
+  };
+  EXPECT_LT(bytes_per_thread(4096), 4.4 * bytes_per_thread(1024));
+}
+
+TEST(LargePaths, SharingRowsTakesNoMemoryForTheBatchInEachThread) {
+  const testing::ChosenKernels chosen(*testing::all_kernels().back());
+  const Layer dropout{.type = LayerType::kDropout, .rate = 0.5};
+  const Case test_case =
+      case_of({conv(32, 3), conv(32, 3, 2), dropout, {.type = LayerType::kGlobalAvgPool}}, 128, 48);
   const Network network = resolve_network(test_case.model, test_case.input(), kClasses);
-  const cpu::PlanSummary one = cpu::summarise_plan(network, {.threads = 1, .batch_size = 64});
-  const cpu::PlanSummary many = cpu::summarise_plan(network, {.threads = 64, .batch_size = 64});
-  ASSERT_EQ(many.threads, 64);
-  const double conv_bytes = 512 * 512 * 9 * sizeof(float);
-  EXPECT_LT((many.memory_bytes - one.memory_bytes) / 63, conv_bytes);
+  cpu::Options options{.threads = 48, .batch_size = 48, .precision = Precision::kBf16};
+  const double by_samples = cpu::summarise_plan(network, options).memory_bytes;
+  options.threads = 64;
+  EXPECT_THAT(testing::planned_ops(test_case, options), HasSubstr("rows: backward 1 conv (bf16)"));
+  EXPECT_LT(cpu::summarise_plan(network, options).memory_bytes, 2 * by_samples);
+}
+
+TEST(LargePaths, RowsAreNotSharedWhereTheBatchOutgrowsItsOffsets) {
+  const Case test_case = case_of({conv(1024, 1), {.type = LayerType::kGlobalAvgPool}}, 250, 40);
+  EXPECT_THAT(testing::planned_ops(test_case, {.threads = 64, .batch_size = 40}),
+              ::testing::Not(HasSubstr("rows:")));
+}
+
+TEST(LargePaths, WideLayersKeepTheirMethodsOnManyThreads) {
+  const testing::ChosenKernels chosen(*testing::all_kernels().back());
+  const Case test_case = case_of({conv(128, 1), conv(128, 3), dense(256)}, 8, 64);
+  EXPECT_THAT(testing::planned_ops(
+                  test_case, {.threads = 64, .batch_size = 64, .precision = Precision::kBf16}),
+              ::testing::AllOf(HasSubstr("forward 1 conv (winograd 6x6)"),
+                               HasSubstr("forward 3 dense (bf16)")));
 }
 
 }  // namespace

@@ -265,7 +265,7 @@ TEST(RecipeErrors, NameThePlaceAndTheCause) {
       {"\"\\u001B[2J\" = 1", "unknown key model.\\u001B[2J;"},
   };
   for (const auto& [text, message] : cases) EXPECT_THAT(error_of(text), HasSubstr(message));
-  EXPECT_THAT(error_of("", {"precision=fp16"}), HasSubstr("fp32 or bf16"));
+  EXPECT_THAT(error_of("", {"precision=fp16"}), HasSubstr("one of fp32, bf16"));
   EXPECT_THAT(input_error_of([] { parse_recipe("", "r"); }),
               HasSubstr("r: model.layers is missing"));
   EXPECT_THAT(error_of("", {"model.layers=[]"}), HasSubstr("at least one layer"));

@@ -34,10 +34,10 @@ class ForwardPass {
 
   void run(Context& context) const {
     const int64_t bands = context.samples.size() * chunking_.bands_per_sample();
-    const Range cells = chunking_.cells_of(context.part_of(bands));
-    if (cells.size() == 0) return;
-    method_->begin(context, cells, context.scratch + places_.size());
-    chunking_.for_chunks(cells, [&](Range chunk) { run_chunk(context, chunk); });
+    geometry_.for_groups(chunking_.cells_of(context.part_of(bands)), [&](Range cells) {
+      method_->begin(context, cells, context.scratch + places_.size());
+      chunking_.for_chunks(cells, [&](Range chunk) { run_chunk(context, chunk); });
+    });
   }
 
  private:

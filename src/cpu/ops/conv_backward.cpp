@@ -48,16 +48,22 @@ std::unique_ptr<ConvGradient> ConvBackward::make_method(const OpSetup& setup) {
   return sliced;
 }
 
+template <class Action>
+void ConvBackward::for_chunks(Context& context, Range cells, const Action& action) const {
+  geometry_.for_groups(cells, [&](Range group) {
+    method_->begin(context, group, method_scratch(context));
+    chunking_.for_chunks(group, action);
+  });
+}
+
 void ConvBackward::run(Context& context) const {
   geometry_.input.scatter(context, context.samples.size() * stripes_.bands_per_sample(), overlap_,
                           [&](Range stripes) { run_cells(context, stripes_.cells_of(stripes)); });
 }
 
 void ConvBackward::run_cells(Context& context, Range cells) const {
-  if (cells.size() == 0) return;
   const ConvGeometry& g = geometry_;
-  method_->begin(context, cells, method_scratch(context));
-  chunking_.for_chunks(cells, [&](Range part) {
+  for_chunks(context, cells, [&](Range part) {
     const Chunk chunk = chunk_of(context, part, {0, g.outputs}, g.bias_gradient(context));
     if (g.input->needs_gradient) {
       // Each sample as the chunks reach it, so that the zeros are still in the cache.
@@ -96,9 +102,7 @@ void ConvBackward::run_slice(Context& context, const Slice& slice) const {
   const int64_t tiles = divide_up(samples, tile_);
   for (int64_t tile = 0; tile < tiles; ++tile) {
     context.samples = share_of(samples, tile, tiles);
-    const Range cells{0, context.samples.size() * g.cells_per_sample()};
-    sliced_->begin(context, cells, method_scratch(context));
-    chunking_.for_chunks(cells, [&](Range part) {
+    for_chunks(context, {0, context.samples.size() * g.cells_per_sample()}, [&](Range part) {
       sliced_->add_to_slice(
           context, chunk_of(context, part, g.filters.outputs_of(slice.panel), nullptr), slice);
     });

@@ -19,6 +19,8 @@ class ConvBackward {
 
  private:
   std::unique_ptr<ConvGradient> make_method(const OpSetup& setup);
+  template <class Action>
+  void for_chunks(Context& context, Range cells, const Action& action) const;
   void run_cells(Context& context, Range cells) const;
   void run_slice(Context& context, const Slice& slice) const;
   /// Takes these columns of the cells' gradients back through the activation and any pool that the

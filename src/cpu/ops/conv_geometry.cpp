@@ -1,5 +1,7 @@
 #include "cpu/ops/conv_geometry.h"
 
+#include "cpu/ops/pairs.h"
+
 namespace paceline::cpu {
 namespace {
 
@@ -47,6 +49,8 @@ ConvGeometry::ConvGeometry(const OpSetup& setup)
       outputs(setup.node.shape.channels),
       pool_size(setup.node.pool_size()),
       bf16(setup.bf16),
+      group(std::clamp<int64_t>(divide_up(kMaxRows, setup.node.shape.pixels()), setup.own_tile,
+                                setup.tile)),
       weights(setup.tensor(0)),
       bias(setup.node.layer.bias ? setup.tensor(1) : -1),
       patches(patches_of(setup.node, input->layout, setup.tile)),
@@ -61,6 +65,14 @@ ConvGeometry::ConvGeometry(const OpSetup& setup)
 
 uint8_t* ConvGeometry::winners(const Context& context, int64_t cell) const {
   return reinterpret_cast<uint8_t*>(output.winners.start(context)) + cell * output.layout.pitch;
+}
+
+void ConvGeometry::pair_input(const Context& context, Range cells, int64_t distance,
+                              float* room) const {
+  const Range read{patches[cells.begin * pool_size],
+                   patches[cells.end * pool_size - 1] + steps.back() + 1};
+  pair_values(kernels, input->value.start(context) + read.begin, read.size(), distance,
+              paired_input(room, cells.begin) + read.begin);
 }
 
 void ConvGeometry::set_columns(Product& product, Range columns) const {

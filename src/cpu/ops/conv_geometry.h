@@ -24,6 +24,8 @@ struct ConvGeometry {
   int outputs;
   int pool_size;
   bool bf16;
+  /// In bf16, the input is paired for a *group* of so many samples at a time.
+  int64_t group;
   /// Offsets in the flat arrays; -1 for no bias.
   int64_t weights;
   int64_t bias;
@@ -52,11 +54,24 @@ struct ConvGeometry {
     return bias < 0 ? nullptr : context.own_gradients + bias;
   }
 
-  /// The part of the input that these cells read.
-  Range input_of(Range cells) const {
-    return {patches[cells.begin * pool_size],
-            patches[cells.end * pool_size - 1] + steps.back() + 1};
+  /// Cuts the cells in hand where groups meet.
+  template <class Action>
+  void for_groups(Range cells, const Action& action) const {
+    const int64_t size = group * cells_per_sample();
+    for (int64_t begin = cells.begin; begin < cells.end;) {
+      const int64_t end = bf16 ? std::min(cells.end, (begin / size + 1) * size) : cells.end;
+      action(Range{std::exchange(begin, end), end});
+    }
   }
+
+  /// The floats that a group's paired input takes.
+  int64_t paired_size() const { return group * input->layout.sample_pitch() + kLine; }
+  /// Where the offsets of `patches` count from, when the cell's group is paired in `room`.
+  float* paired_input(float* room, int64_t cell) const {
+    return room - cell / cells_per_sample() / group * group * input->layout.sample_pitch();
+  }
+  /// Pairs what these cells of one group read; see pair_values.
+  void pair_input(const Context& context, Range cells, int64_t distance, float* room) const;
 
   void multiply(Context& context, Product& product) const {
     product.lookahead = context.lookahead.pending() ? &context.lookahead : nullptr;

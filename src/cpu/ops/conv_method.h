@@ -18,7 +18,7 @@ class ConvMethod {
   virtual int64_t scratch_size() const = 0;
   /// See Op::derive. It may use the scratch from its start.
   virtual void derive(Context& /*context*/) const {}
-  /// Comes before the chunks of `cells`, which all get this same scratch.
+  /// Comes before the chunks of `cells`, which lie in one group and all get this same scratch.
   virtual void begin(Context& /*context*/, Range /*cells*/, float* /*scratch*/) const {}
 };
 

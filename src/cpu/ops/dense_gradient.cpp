@@ -24,7 +24,8 @@ Order spread(std::span<const int32_t> places) {
   return order;
 }
 
-/// In bf16, its scratch holds the paired gradients of a chunk, then the paired input of the tile.
+/// In bf16, its scratch holds the paired gradients of a chunk, their PairedSteps, then the paired
+/// input.
 class DenseGradient final : public SlicedGradient {
  public:
   DenseGradient(const ConvGeometry& geometry, const OpSetup& setup)
@@ -38,7 +39,7 @@ class DenseGradient final : public SlicedGradient {
       setup.needs.ask_scratch(by_output_.width * by_output_.rows);
       by_output_.rows =
           outputs_.emplace(std::span(geometry.counting).first(geometry.outputs), 1).depth();
-      scratch_size_ = paired_size() + setup.tile * geometry.input->layout.sample_pitch() + kLine;
+      scratch_size_ = input_offset() + geometry.paired_size();
     }
     if (geometry.input->needs_gradient) derived_ = setup.needs.ask_derived(by_output_.size());
   }
@@ -65,10 +66,8 @@ class DenseGradient final : public SlicedGradient {
   }
 
   void begin(Context& context, Range cells, float* scratch) const override {
-    if (!geometry_.bf16) return;
-    const Range read = geometry_.input_of(cells);
-    pair_values(geometry_.kernels, geometry_.input->value.start(context) + read.begin, read.size(),
-                place_distance_, scratch + paired_size() + read.begin);
+    if (geometry_.bf16)
+      geometry_.pair_input(context, cells, place_distance_, scratch + input_offset());
   }
 
   void add(Context& context, const Chunk& chunk) const override {
@@ -90,9 +89,8 @@ class DenseGradient final : public SlicedGradient {
   }
 
  private:
-  /// A chunk's pairs, and their PairedSteps after them.
   int64_t steps_offset() const { return places_.size() + kLine; }
-  int64_t paired_size() const {
+  int64_t input_offset() const {
     return round_up(steps_offset() + PairedSteps::room_for(kChunkPlaces), kLine);
   }
 
@@ -123,7 +121,7 @@ class DenseGradient final : public SlicedGradient {
         patches, place_distance_, reinterpret_cast<int32_t*>(chunk.scratch + steps_offset()));
     g.kernels.pair_rows({steps.firsts, product.b, product.b_stride, columns.size()}, chunk.scratch,
                         columns.size());
-    product.a = chunk.scratch + paired_size();
+    product.a = g.paired_input(chunk.scratch + input_offset(), chunk.cells.begin);
     product.a_steps = steps.offsets.data();
     product.depth = steps.depth();
     product.b = chunk.scratch;

@@ -20,7 +20,7 @@ class DirectForward final : public ConvForward {
     if (!geometry.bf16) return;
     panels_.rows = pairs_.emplace(geometry.steps, 1).depth();
     paired_weights_ = setup.needs.ask_derived(panels_.size());
-    scratch_size_ = setup.tile * geometry.input->layout.sample_pitch() + kLine;
+    scratch_size_ = geometry.paired_size();
   }
 
   std::string name() const override { return pairs_ ? kBf16Method : ""; }
@@ -45,16 +45,14 @@ class DirectForward final : public ConvForward {
   }
 
   void begin(Context& context, Range cells, float* scratch) const override {
-    if (!pairs_) return;
-    const Range read = geometry_.input_of(cells);
-    pair_values(geometry_.kernels, geometry_.input->value.start(context) + read.begin, read.size(),
-                1, scratch + read.begin);
+    if (pairs_) geometry_.pair_input(context, cells, 1, scratch);
   }
 
   void multiply(Context& context, const Chunk& chunk, bool relu) const override {
     const ConvGeometry& g = geometry_;
     const float* weights = pairs_ ? context.derived_weights + paired_weights_ : by_input(context);
-    Product product{.a = pairs_ ? chunk.scratch : g.input->value.start(context),
+    Product product{.a = pairs_ ? g.paired_input(chunk.scratch, chunk.cells.begin)
+                                : g.input->value.start(context),
                     .a_rows = &g.patches[chunk.cells.begin * g.pool_size],
                     .a_steps = pairs_ ? pairs_->offsets.data() : g.steps.data(),
                     .c = chunk.pixels.base,

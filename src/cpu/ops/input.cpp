@@ -1,5 +1,6 @@
 #include <optional>
 
+#include "base/buffer.h"
 #include "cpu/ops/op.h"
 
 namespace paceline::cpu {
@@ -140,10 +141,12 @@ class ReadInput final : public Op {
                                        pixel % shape.width + preprocessing.pad));
     }
     const double divisor = preprocessing.divisor;
+    centre_ = Buffer<float>(pixels * shape.channels);
+    scale_ = Buffer<float>(centre_.size());
     for (int64_t value = 0; value < pixels * shape.channels; ++value) {
       const int64_t channel = value % shape.channels;
-      centre_.push_back(static_cast<float>(preprocessing.mean[channel] * divisor));
-      scale_.push_back(static_cast<float>(1 / (preprocessing.deviation[channel] * divisor)));
+      centre_[value] = static_cast<float>(preprocessing.mean[channel] * divisor);
+      scale_[value] = static_cast<float>(1 / (preprocessing.deviation[channel] * divisor));
     }
   }
 
@@ -172,8 +175,9 @@ class ReadInput final : public Op {
   const Port& output_;
   std::optional<Augmenter> augmenter_;
   std::vector<int32_t> targets_;
-  std::vector<float> centre_;
-  std::vector<float> scale_;
+  /// Aligned, since loads that span two cache lines would double the time.
+  Buffer<float> centre_;
+  Buffer<float> scale_;
   std::vector<Blank> padding_;
 };
 

@@ -170,9 +170,10 @@ struct OpSetup {
   /// Whether its plain products are to be in bf16.
   bool bf16;
   Mode mode;
-  /// The most samples in a step, and in hand at once.
+  /// The most samples in a step, in hand at once, and in hand in a phase split by samples.
   int batch_size;
   int tile;
+  int own_tile;
   int threads;
   Needs& needs;
 
