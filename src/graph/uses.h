@@ -19,7 +19,7 @@ struct Use {
   int node = 0;
   Array array = Array::kValue;
 
-  auto operator<=>(const Use&) const = default;
+  auto operator<=>(const Use&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm.
 };
 
 /// The arrays that a task reads or writes.
