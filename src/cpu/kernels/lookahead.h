@@ -22,16 +22,16 @@ class Lookahead {
     if (count_ < kCapacity && bytes > 0) runs_[count_++] = {line, first + bytes};
   }
 
-  /// Fetches what memory delivers during so many vector multiplies.
-  [[gnu::always_inline]] void advance(int64_t multiplies) {
+  /// Fetches what memory delivers during so many vector multiplies. Inlined, it would take the
+  /// registers that a product's inner loop needs.
+  [[gnu::noinline]] void advance(int64_t multiplies) {
     for (int64_t bytes = std::min(multiplies * kBytesPerMultiply, kMostBytes);
          bytes > 0 && pending();) {
       Run& run = runs_[done_];
       const char* next = run.next;
       const char* end = next + std::min(bytes, run.end - next);
       bytes -= end - next;
-      // Unrolling this would only bloat every tile of the product.
-      _Pragma("GCC unroll 1") for (; next < end; next += kLineBytes) __builtin_prefetch(next, 0, 2);
+      for (; next < end; next += kLineBytes) __builtin_prefetch(next, 0, 2);
       run.next = next;
       if (next >= run.end) ++done_;
     }
