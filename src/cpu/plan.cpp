@@ -49,22 +49,8 @@ Plan::Plan(const Model& model, Mode mode, Range stage)
     own_gradients_size_ = model.storage.summed_size;
   }
   choose_threads();
-
-  std::vector<Sharing> sharing;
-  for (const Node& node : graph_) sharing.push_back(sharing_of(node));
-  phases_ = plan_phases(graph_, mode, sharing, stage);
-  const int64_t own_values = floats_per_sample(ports_) * divide_up(batch_size_, threads_);
-  if (mode == Mode::kTraining && own_values >= model.options.tuning.recompute_values) {
-    recompute_batch_norms(graph_, phases_, stage);
-  }
-  bool down = true;
-  for (const Phase& phase : phases_) {
-    tiles_.push_back(choose_tile(phase));
-    if (phase.split == Split::kSamples) own_tile_ = std::max(own_tile_, tiles_.back());
-    down = down != (phase.split == Split::kSamples);
-    downwards_.push_back(down);
-  }
-
+  choose_phases(stage);
+  choose_tiles();
   place_arrays();
   for (const Phase& phase : phases_) streams_.push_back(streams_of(phase));
   for (Port& port : ports_) port.pixel_offsets = port.layout.pixel_offsets(largest_tile());
@@ -123,6 +109,26 @@ Sharing Plan::sharing_of(const Node& node) const {
   const bool has_rows =
       node.shape.height > 1 && node.kind != NodeKind::kInput && node.kind != NodeKind::kDropout;
   return {by_rows_ && has_rows ? Split::kRows : Split::kSamples, is_wide(node)};
+}
+
+void Plan::choose_phases(Range stage) {
+  std::vector<Sharing> sharing;
+  for (const Node& node : graph_) sharing.push_back(sharing_of(node));
+  phases_ = plan_phases(graph_, mode_, sharing, stage);
+  const int64_t own_values = floats_per_sample(ports_) * divide_up(batch_size_, threads_);
+  if (mode_ == Mode::kTraining && own_values >= model_.options.tuning.recompute_values) {
+    recompute_batch_norms(graph_, phases_, stage);
+  }
+}
+
+void Plan::choose_tiles() {
+  bool down = true;
+  for (const Phase& phase : phases_) {
+    tiles_.push_back(choose_tile(phase));
+    if (phase.split == Split::kSamples) own_tile_ = std::max(own_tile_, tiles_.back());
+    down = down != (phase.split == Split::kSamples);
+    downwards_.push_back(down);
+  }
 }
 
 /// As many samples as fit the cache. Where the weights do not fit anyway, as many as make reading

@@ -73,6 +73,8 @@ class Plan {
   bool is_wide(const Node& node) const;
   void choose_threads();
   Sharing sharing_of(const Node& node) const;
+  void choose_phases(Range stage);
+  void choose_tiles();
   int choose_tile(const Phase& phase) const;
   int64_t addressable_samples() const;
   MethodChoice choice_for(const Node& node) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -122,7 +123,8 @@ class WideBackward {
     bool weights = false;
   };
 
-  /// The parts of a thread's scratch. All but the first two are for bf16.
+  /// The parts of a thread's scratch. All but the first two are for bf16; the last two hold the
+  /// output's gradients, paired in each direction. PairedSteps follow them.
   enum Room { kTransposed, kGradient, kPairedWeights, kPairedInputs, kByOutput, kBySample, kRooms };
 
   void run_sweep(Context& context, const Sweep& sweep) const;

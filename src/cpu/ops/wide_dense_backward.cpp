@@ -19,10 +19,11 @@ WideBackward::WideBackward(const OpSetup& setup, const WideGeometry& geometry)
       evens_(strided(std::max(geometry.chunk, kSlabOutputs), 2)) {
   const int64_t block = geometry.filters.by_output().width;
   const int64_t pairs = geometry.bf16 ? geometry.chunk : 0;
-  const std::array<int64_t, kRooms> sizes{
-      kSlabOutputs * block, block * geometry.filters.by_input().width,
-      kSlabOutputs * block, pairs * odd_lines(block),
-      pairs * slab_pitch_,  pairs * slab_pitch_};
+  std::array<int64_t, kRooms> sizes{};
+  sizes[kTransposed] = sizes[kPairedWeights] = kSlabOutputs * block;
+  sizes[kGradient] = block * geometry.filters.by_input().width;
+  sizes[kPairedInputs] = pairs * odd_lines(block);
+  sizes[kByOutput] = sizes[kBySample] = pairs * slab_pitch_;
   std::partial_sum(sizes.begin(), sizes.end(), rooms_.begin() + 1);
   setup.needs.ask_scratch(rooms_.back() + PairedSteps::room_for(std::ssize(evens_)));
 }
