@@ -12,7 +12,8 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 # A folder may use only the folders before it.
-set(PACELINE_FOLDERS base recipe data graph optim learner cpu comm parallel model train report api cli)
+set(PACELINE_FOLDERS
+  base recipe data graph optim learner cpu comm parallel model advice train report api cli)
 foreach(folder IN LISTS PACELINE_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

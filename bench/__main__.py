@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from bench import built_in, check, mnist, random_nets, recipe, speed, workers
+from bench import built_in, check, loading, mnist, random_nets, recipe, speed, workers
 from bench.data import load_split
 from bench.errors import BenchError
 from bench.paceline import Paceline
@@ -60,6 +60,12 @@ def _parser() -> argparse.ArgumentParser:
     modes.choices["predict"].add_argument("nets", nargs="*", default=["cntk", "lenet"])
     add_mode("mnist", "The recipe mnist as a whole process, beside a PyTorch script", rounds)
     add_mode("seeds", "The test accuracy of the recipe mnist", ("count", 10, "seeds, from 0"))
+    add_mode("loading", "Reading images and tables, beside torchvision and pandas", rounds)
+    modes.choices["loading"].add_argument(
+        "photos", type=Path, help="folders of JPEG files in splits"
+    )
+    splits = ("first", 1001, "the first split's seed"), ("count", 30, "splits")
+    add_mode("tables", "The recipes of paceline init, beside scikit-learn's MLP", *splits)
     add_mode("check", "Whether all three compute the same weights", ("steps", 3, "steps to train"))
     add_mode("recipes", "Time and accuracy of the built-in recipes, beside the published figures")
     modes.choices["recipes"].add_argument("names", nargs="*", metavar="RECIPE", help="default: all")
@@ -116,6 +122,12 @@ def _run(options: argparse.Namespace, paceline: Paceline) -> Report:
             from bench import predict  # Only this mode needs ONNX Runtime.
 
             return predict.run(paceline, _recipes(options.nets), options.rounds, options.seconds)
+        case "loading":
+            return loading.run(paceline, options.photos, options.rounds)
+        case "tables":
+            from bench import tables  # Only this mode needs scikit-learn.
+
+            return tables.run(paceline, range(options.first, options.first + options.count))
         case "check":
             paths = _recipes(options.nets, recipe.NETS, recipe.CHECKS)
             return check.run(paceline, paths, options.variants, options.steps)

@@ -7,6 +7,20 @@ function(paceline_library name)
   target_link_libraries(paceline_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
+# paceline_schema(NAME) builds NAME.proto as paceline_NAME_schema, whose header is <NAME.pb.h>.
+function(paceline_schema name)
+  find_package(Protobuf REQUIRED)
+  set(made ${PROJECT_BINARY_DIR}/schemas)
+  file(MAKE_DIRECTORY ${made})
+  add_custom_command(OUTPUT ${made}/${name}.pb.cc ${made}/${name}.pb.h DEPENDS ${name}.proto
+    COMMAND protobuf::protoc --cpp_out=${made} -I${CMAKE_CURRENT_SOURCE_DIR} ${name}.proto)
+  add_library(paceline_${name}_schema STATIC ${made}/${name}.pb.cc)
+  target_include_directories(paceline_${name}_schema SYSTEM PUBLIC ${made})
+  target_link_libraries(paceline_${name}_schema PUBLIC protobuf::libprotobuf-lite)
+  add_dependencies(schemas paceline_${name}_schema)
+endfunction()
+add_custom_target(schemas)
+
 # paceline_test(NAME SOURCES ... LIBRARIES ...) builds tests/NAME as the program NAME_test.
 function(paceline_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})

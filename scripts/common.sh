@@ -8,8 +8,9 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 build_packages=(
   g++ cmake ninja-build pkg-config ca-certificates
-  libarchive-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev libfmt-dev libhwy-dev libmd-dev
-  libspdlog-dev libtomlplusplus-dev nlohmann-json3-dev
+  libarchive-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev libexif-dev libfmt-dev libhwy-dev
+  libisal-dev libjpeg-dev libmd-dev libpng-dev libprotobuf-dev libspdlog-dev libtomlplusplus-dev
+  nlohmann-json3-dev protobuf-compiler
 )
 # A cluster's own MPI is used where its compiler is on the path. PACELINE_MPI=OFF builds without.
 if [[ ${PACELINE_MPI:=ON} == ON ]] && ! command -v mpicc >/dev/null; then
@@ -20,6 +21,7 @@ test_packages=(
   iproute2 libgmock-dev libgtest-dev librapidcheck-dev python3-venv time "${demo_packages[@]}"
 )
 neon_packages=(g++-aarch64-linux-gnu googletest qemu-user)
+fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy shellcheck)
 bench_packages=(iproute2 python3-dev python3-venv time)
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,14 +14,25 @@ using Confusion = std::vector<std::vector<int64_t>>;
 /// The matrix under a heading or, for many classes, the commonest mistakes.
 std::string confusion_text(const Confusion& confusion, const std::vector<std::string>& classes);
 
+/// How far a regression's values are from the targets, in the targets' units.
+struct Errors {
+  double rmse = 0;
+  double mae = 0;
+  /// Absent if all targets are the same.
+  std::optional<double> r2;
+};
+
 /// How well a model does on labelled samples.
 struct Evaluation {
   int64_t samples = 0;
-  /// The mean of the model's loss, without label smoothing.
+  /// The mean of the model's loss, without label smoothing or class weights. For regression it is
+  /// in the targets' units, squared.
   double loss = 0;
   /// From 0 to 1.
   double accuracy = 0;
   Confusion confusion;
+  /// Present for regression, in place of the two above.
+  std::optional<Errors> errors;
 };
 
 /// What a model makes of some samples. Classes are indices into Model::classes().
@@ -28,6 +41,17 @@ struct Predictions {
   std::vector<int32_t> labels;
   /// One row for each sample, with a value for each class.
   std::vector<float> probabilities;
+  /// For regression, in place of those: each sample's value.
+  std::vector<float> values;
+  /// Each sample's image file, or else its input, a colon and its index there from 0.
+  std::vector<std::string> names;
+  /// For each of Model::id_columns(), each sample's cell.
+  std::vector<std::vector<std::string>> ids;
+
+  std::span<const float> probabilities_of(size_t sample) const {
+    const size_t classes = probabilities.size() / labels.size();
+    return std::span(probabilities).subspan(sample * classes, classes);
+  }
 };
 
 }  // namespace paceline

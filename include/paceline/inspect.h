@@ -57,6 +57,13 @@ struct SplitReport {
   std::vector<int64_t> counts;
 };
 
+struct ColumnReport {
+  std::string name;
+  /// "number", "category", "label", "id" or "ignored".
+  std::string use;
+  std::vector<std::string> categories;
+};
+
 struct DataReport {
   /// Of one stored sample.
   std::vector<int64_t> shape;
@@ -72,7 +79,10 @@ struct Inspection {
   std::optional<NetworkReport> network;
   std::optional<PlanReport> plan;
   std::optional<DataReport> data;
+  /// Empty for regression.
   std::vector<std::string> classes;
+  /// Of a table, or of the one that a model was trained on.
+  std::vector<ColumnReport> columns;
 };
 
 /// Describes the recipe, model or data that `subject.file_or_name` names. A name that is both a

@@ -8,4 +8,5 @@
 #include "paceline/error.h"
 #include "paceline/inspect.h"
 #include "paceline/model.h"
+#include "paceline/suggest.h"
 #include "paceline/train.h"

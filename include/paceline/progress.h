@@ -38,7 +38,8 @@ struct Progress {
   double recent_loss = 0;
   /// Means over this epoch's samples so far, as each was seen in training.
   double epoch_loss = 0;
-  double epoch_accuracy = 0;
+  /// Absent for regression.
+  std::optional<double> epoch_accuracy;
   /// Of the last step.
   double learning_rate = 0;
   /// True once for each epoch, also for one that the end of the run cuts short.
@@ -49,6 +50,7 @@ struct Progress {
   std::vector<CurvePoint> curve;
   /// Present if the model has just been validated.
   std::optional<Evaluation> validation;
+  double validation_seconds = 0;
   /// Present as often as `train.confusion_every` asks: of the training samples since the last one.
   std::optional<Confusion> confusion;
 };

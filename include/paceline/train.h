@@ -20,6 +20,9 @@ struct TrainOptions {
   std::filesystem::path out;
   /// Starting weights: a model file, a run folder, or a state dict saved as safetensors.
   std::filesystem::path init;
+  /// The last layer starts afresh all the same. That is implied by a model for another count of
+  /// classes.
+  bool new_last_layer = false;
   /// Goes on from the newest checkpoint in `out`, which may then hold a run. With none there, the
   /// run starts afresh, and only then is `init` read.
   bool resume = false;
@@ -39,9 +42,10 @@ struct TrainOptions {
 };
 
 struct TrainResult {
-  /// Holds recipe.toml, metrics.jsonl, checkpoints and, once the run is finished,
-  /// model.safetensors.
+  /// Holds recipe.toml, metrics.jsonl, report.html, TensorBoard's events, checkpoints and, once the
+  /// run is finished, model.safetensors.
   std::filesystem::path run_dir;
+  /// Empty for regression.
   std::vector<std::string> classes;
   int64_t steps = 0;
   /// Summed over all steps. Totals include the part before a resume.

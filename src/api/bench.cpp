@@ -7,11 +7,11 @@
 #include "api/setup.h"
 #include "base/error.h"
 #include "base/machine.h"
+#include "base/stopwatch.h"
 #include "graph/initialise.h"
 #include "model/inference.h"
 #include "train/divergence.h"
 #include "train/stepper.h"
-#include "train/stopwatch.h"
 
 namespace paceline {
 namespace {
@@ -128,13 +128,14 @@ void require_durations(const BenchOptions& options) {
 
 /// Predicts all of `rows` again and again, `count` at a time.
 double seconds_per_sample(Learner& learner, const Setup& setup, size_t count, double seconds) {
-  const std::span<const uint32_t> rows = setup.holdout.train_rows;
+  const std::span<const uint32_t> rows = setup.splits.holdout.train_rows;
   const Stopwatch stopwatch;
   size_t samples = 0;
   do {
     const size_t first = samples % rows.size();
     const auto part = rows.subspan(first, std::min(count, rows.size() - first));
-    samples += predict(learner, setup.splits.train, part, setup.network.head()).labels.size();
+    predict(learner, setup.splits.train, part, setup.network.head());
+    samples += part.size();
   } while (stopwatch.seconds() < seconds);
   return stopwatch.seconds() / static_cast<double>(samples);
 }

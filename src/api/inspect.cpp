@@ -8,8 +8,7 @@
 #include "api/runtime.h"
 #include "api/setup.h"
 #include "base/error.h"
-#include "data/catalogue.h"
-#include "model/sizes.h"
+#include "data/class_weights.h"
 #include "paceline/data.h"
 
 namespace paceline {
@@ -22,7 +21,7 @@ enum class Subject { kRecipe, kModel, kData };
 Subject classify(const std::string& name) {
   const std::vector<std::string> recipes = builtin_recipe_names();
   if (std::find(recipes.begin(), recipes.end(), name) != recipes.end()) return Subject::kRecipe;
-  if (find_named_set(name) != nullptr) return Subject::kData;
+  if (is_source_by_name(name)) return Subject::kData;
   const fs::path path = name;
   std::error_code error;
   if (!fs::exists(fs::status(path, error))) {
@@ -33,29 +32,23 @@ Subject classify(const std::string& name) {
   return strcasecmp(path.extension().c_str(), ".toml") == 0 ? Subject::kRecipe : Subject::kData;
 }
 
-void add_layers(const std::vector<PlacedLayer>& layers, const Network& network,
-                NetworkReport& report) {
-  for (const PlacedLayer& placed : layers) {
-    LayerReport layer{.name = placed.name,
-                      .type = name_of(placed.layer.type),
-                      .output = sizes_of(placed.output),
-                      .flops = 2 * placed.multiply_adds};
-    for (const int index : placed.parameters) {
-      const Parameter& parameter = network.parameters[index];
-      if (parameter.trainable()) layer.parameters += parameter.size();
-    }
-    report.layers.push_back(layer);
-    add_layers(placed.layers, network, report);
-    add_layers(placed.shortcut, network, report);
-  }
-}
-
 NetworkReport report_network(const Network& network) {
-  NetworkReport report{.input = sizes_of(network.input),
+  NetworkReport report{.input = network.input.sizes(),
                        .parameters = network.trainable_values(),
                        .flops = 2 * network.multiply_adds()};
-  add_layers(network.layers, network, report);
+  network.for_each_layer([&](const PlacedLayer& placed) {
+    report.layers.push_back({placed.name, name_of(placed.layer.type), placed.output.sizes(),
+                             network.trainable_values(placed), 2 * placed.multiply_adds});
+  });
   return report;
+}
+
+std::vector<ColumnReport> report_columns(const TableLayout& table) {
+  std::vector<ColumnReport> columns;
+  columns.reserve(table.columns.size());
+  for (const Column& column : table.columns)
+    columns.push_back({column.name, std::string(column.use_name()), column.categories});
+  return columns;
 }
 
 PlanReport report_plan(const cpu::PlanSummary& plan, double memory_bytes) {
@@ -66,17 +59,17 @@ PlanReport report_plan(const cpu::PlanSummary& plan, double memory_bytes) {
   return report;
 }
 
-DataReport report_data(const Splits& splits, const Holdout& holdout) {
-  DataReport report{.shape = sizes_of(splits.train.shape),
+DataReport report_data(const Splits& splits) {
+  const Holdout& holdout = splits.holdout;
+  DataReport report{.shape = splits.train.shape.sizes(),
                     .element = splits.train.element == Element::kByte ? "byte" : "float"};
   const auto add = [&](const char* name, const Dataset& data, const Rows& rows) {
     if (rows.empty()) return;
-    std::vector<int64_t> counts(splits.classes.size());
-    for (const uint32_t row : rows) ++counts[data.labels[row]];
-    report.splits.push_back({name, std::ssize(rows), counts});
+    report.splits.push_back(
+        {name, std::ssize(rows), class_counts(data, rows, splits.classes.size())});
   };
   add("train", splits.train, holdout.train_rows);
-  add("validation", holdout.validation_data(splits), holdout.validation_rows);
+  add("validation", splits.validation_data(), holdout.validation_rows);
   if (splits.test) add("test", *splits.test, all_rows(*splits.test));
   return report;
 }
@@ -88,8 +81,9 @@ Inspection inspect_recipe(const RecipeSource& source, int threads) {
   return {.recipe = print_recipe(setup.settings),
           .network = report_network(setup.network),
           .plan = report_plan(setup.plan, setup.training_bytes()),
-          .data = report_data(setup.splits, setup.holdout),
-          .classes = setup.splits.classes};
+          .data = report_data(setup.splits),
+          .classes = setup.splits.classes,
+          .columns = report_columns(setup.splits.form.table)};
 }
 
 Inspection inspect_model(const fs::path& path, int threads) {
@@ -98,13 +92,16 @@ Inspection inspect_model(const fs::path& path, int threads) {
   return {.recipe = "[model]\n" + print_model(model.network.model),
           .network = report_network(model.network),
           .plan = report_plan(plan, inference_bytes(model.network, plan)),
-          .classes = model.classes};
+          .classes = model.classes,
+          .columns = report_columns(model.preprocessing.table)};
 }
 
-Inspection inspect_data(const std::string& source) {
-  const Splits splits = open_splits(source);
-  return {.data = report_data(splits, {.train_rows = all_rows(splits.train)}),
-          .classes = splits.classes};
+Inspection inspect_data(const RecipeSource& subject, int threads) {
+  const Splits splits = open_splits(parse_data_settings(subject.file_or_name, subject.overrides),
+                                    Labels::kEither, threads);
+  return {.data = report_data(splits),
+          .classes = splits.classes,
+          .columns = report_columns(splits.form.table)};
 }
 
 }  // namespace
@@ -115,11 +112,11 @@ Inspection inspect(const RecipeSource& subject, const Compute& compute) {
     const std::string& name = subject.file_or_name;
     const Subject kind = classify(name);
     if (kind == Subject::kRecipe) return inspect_recipe(subject, threads);
-    if (!subject.overrides.empty() || !subject.data.empty()) {
+    if (!subject.data.empty() || (kind == Subject::kModel && !subject.overrides.empty())) {
       reject("--data and --set change a recipe, but {} is {}", name,
              kind == Subject::kModel ? "a model" : "data");
     }
-    return kind == Subject::kModel ? inspect_model(name, threads) : inspect_data(name);
+    return kind == Subject::kModel ? inspect_model(name, threads) : inspect_data(subject, threads);
   });
 }
 

@@ -8,7 +8,7 @@
 #include "base/machine.h"
 #include "base/text.h"
 #include "cpu/cpu.h"
-#include "data/catalogue.h"
+#include "data/named/catalogue.h"
 #include "paceline/data.h"
 #include "paceline/recipe.h"
 #include "parallel/ensemble.h"

@@ -1,11 +1,12 @@
 #include "api/setup.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/error.h"
 #include "base/machine.h"
-#include "graph/initialise.h"
+#include "data/class_weights.h"
 #include "model/inference.h"
 
 namespace paceline {
@@ -20,7 +21,9 @@ double canonical_bytes(const Network& network) {
 }
 
 int best_copies(const Setup& setup) {
-  return setup.settings.train.keep == Keep::kBest && !setup.holdout.validation_rows.empty() ? 1 : 0;
+  return setup.settings.train.keep == Keep::kBest && !setup.splits.holdout.validation_rows.empty()
+             ? 1
+             : 0;
 }
 
 /// Of each worker. Up to three evaluations are alive at once, and a strategy has up to six arrays
@@ -45,10 +48,9 @@ double checkpoint_bytes(const Setup& setup) {
   return 2 * (copies + best_copies(setup)) * canonical_bytes(setup.network);
 }
 
-std::unique_ptr<cpu::ProfilingLearner> start_learner(const Setup& setup,
-                                                     const std::filesystem::path& init) {
-  const Tensors weights = init.empty() ? initial_weights(setup.network, setup.settings.seed)
-                                       : load_weights(init, setup.model_without_weights());
+std::unique_ptr<cpu::ProfilingLearner> start_learner(const Setup& setup, const Start& start) {
+  const Tensors weights =
+      starting_weights(setup.model_without_weights(), start, setup.settings.seed);
   auto learner = cpu::make_learner(setup.network, setup.preprocessing, setup.options);
   learner->pack(weights, learner->weights().values);
   return learner;
@@ -93,6 +95,28 @@ void require_fitting_options(const Settings& settings, const Splits& splits) {
   }
 }
 
+void settle_validation(Settings& settings, const Splits& splits) {
+  if (!std::holds_alternative<Automatic>(settings.data.validation) || splits.validation) return;
+  settings.data.validation = std::monostate();
+  const bool plateau = settings.schedule.type == ScheduleType::kPlateau;
+  if (plateau || !settings.early_stopping.patience.never()) {
+    reject("{} needs samples to validate on, and the data has no such split; set data.validation",
+           plateau ? "a plateau schedule" : "early stopping");
+  }
+}
+
+Network network_for(const Settings& settings, const Preprocessing& preprocessing,
+                    const Splits& splits) {
+  Network network = resolve_network(settings.model, preprocessing.padded_shape(),
+                                    std::max<int>(1, splits.classes.size()));
+  if (splits.classes.empty()) {
+    const auto [mean, variance] = target_moments(splits.train, splits.holdout.train_rows);
+    network.target = {mean, std::sqrt(variance)};
+  }
+  if (settings.train.freeze) network.freeze_before_last_layer();
+  return network;
+}
+
 }  // namespace
 
 Recipe read_recipe(const RecipeSource& source) {
@@ -104,17 +128,17 @@ Recipe read_recipe(const RecipeSource& source) {
 Setup::Setup(Settings recipe, const Placement& spread)
     : placement(spread), settings(std::move(recipe)) {
   if (settings.data.source.empty()) reject("the recipe names no data; give --data or data.source");
-  splits = open_splits(settings.data.source);
-  if (splits.classes.size() < 2) {
-    reject(
-        "every sample of {} has the label {}, but training needs at least two classes; are its "
-        "labels right?",
-        splits.train.origin, splits.classes.front());
-  }
-  holdout = hold_out(splits, settings.data);
-  preprocessing = fit_preprocessing(splits.train, holdout.train_rows, settings.data);
-  network = resolve_network(settings.model, preprocessing.padded_shape(),
-                            static_cast<int>(splits.classes.size()));
+  const bool regression = settings.model.is_regression();
+  splits = open_splits(settings.data, regression ? Labels::kTargets : Labels::kClasses,
+                       placement.threads);
+  require_learnable(splits);
+  settle_validation(settings, splits);
+  const Holdout& holdout = splits.holdout;
+  preprocessing = fit_preprocessing(splits.train, holdout.train_rows, settings.data, splits.form);
+  class_weights =
+      resolve_class_weights(settings.model.class_weights, splits.classes,
+                            class_counts(splits.train, holdout.train_rows, splits.classes.size()));
+  network = network_for(settings, preprocessing, splits);
   settings.model = network.model;
   pace = choose_pace(settings.train, std::ssize(holdout.train_rows), network);
   require_fitting_options(settings, splits);
@@ -136,7 +160,7 @@ Setup::Setup(Settings recipe, const Placement& spread)
 }
 
 Provenance Setup::provenance() const {
-  const std::optional<Dataset>& validation = holdout.separate;
+  const std::optional<Dataset>& validation = splits.validation;
   return trace_provenance(settings, splits.train, validation ? &*validation : nullptr,
                           splits.classes);
 }
@@ -159,9 +183,9 @@ double inference_bytes(const Network& network, const cpu::PlanSummary& plan) {
   return plan.memory_bytes + canonical_bytes(network) + evaluation_bytes(network.classes);
 }
 
-Engine::Engine(const Setup& setup, Communicator& peers, const std::filesystem::path& init)
+Engine::Engine(const Setup& setup, Communicator& peers, const Start& start)
     : setup_(setup),
-      learner_(start_learner(setup, peers.rank() == 0 ? init : std::filesystem::path())),
+      learner_(start_learner(setup, peers.rank() == 0 ? start : Start())),
       optimizer_(setup.settings.optimizer, learner_->gradients().values.size(),
                  learner_->groups()) {
   if (!needs_ensemble(setup.settings.parallel, peers.size())) return;
@@ -182,15 +206,16 @@ std::optional<ParallelReport> Engine::parallel_report(const Workers& asked) {
 }
 
 Job Engine::job() {
-  const Holdout& holdout = setup_.holdout;
+  const Holdout& holdout = setup_.splits.holdout;
   return {.settings = setup_.settings,
           .pace = setup_.pace,
           .head = setup_.network.head(),
           .training = {&setup_.splits.train, holdout.train_rows},
-          .validation = {&holdout.validation_data(setup_.splits), holdout.validation_rows},
+          .validation = {&setup_.splits.validation_data(), holdout.validation_rows},
           .learner = ensemble_ ? static_cast<Learner&>(*ensemble_) : *learner_,
           .optimizer = optimizer_,
-          .ensemble = ensemble_ ? &*ensemble_ : nullptr};
+          .ensemble = ensemble_ ? &*ensemble_ : nullptr,
+          .class_weights = setup_.class_weights};
 }
 
 }  // namespace paceline

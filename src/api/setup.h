@@ -1,14 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 
 #include "api/workplace.h"
 #include "cpu/cpu.h"
 #include "data/open.h"
-#include "data/validation.h"
-#include "model/model_file.h"
+#include "model/starting_weights.h"
 #include "paceline/recipe.h"
 #include "recipe/recipe.h"
 #include "train/job.h"
@@ -25,11 +23,11 @@ struct Setup {
 
   Placement placement;
 
-  /// With the flattens that were implied.
+  /// With the flattens that were implied, and no validation where the data has none of its own.
   Settings settings;
   Splits splits;
-  Holdout holdout;
   Preprocessing preprocessing;
+  std::vector<float> class_weights;
   Network network;
   Pace pace;
   cpu::Options options;
@@ -52,9 +50,9 @@ double inference_bytes(const Network& network, const cpu::PlanSummary& plan);
 /// One worker's learner with its starting weights, its optimizer, and its strategy.
 class Engine {
  public:
-  /// Every worker makes one. `init`, unless empty, is read by the first. Throws InputError if that
-  /// does not fit, or if the workers do not all have the same job.
-  Engine(const Setup& setup, Communicator& peers, const std::filesystem::path& init = {});
+  /// Every worker makes one. The file of `start`, if any, is read by the first. Throws InputError
+  /// if that does not fit, or if the workers do not all have the same job.
+  Engine(const Setup& setup, Communicator& peers, const Start& start = {});
 
   /// This worker's own.
   cpu::ProfilingLearner& learner() const { return *learner_; }

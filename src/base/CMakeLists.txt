@@ -1,8 +1,9 @@
 find_package(spdlog REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
+find_library(MD_LIBRARY md REQUIRED)
 
 paceline_library(base
-  SOURCES buffer.cpp checksum.cpp duration.cpp files.cpp log.cpp machine.cpp team.cpp text.cpp
-    wording.cpp
+  SOURCES buffer.cpp checksum.cpp duration.cpp files.cpp log.cpp machine.cpp meter.cpp tasks.cpp
+    team.cpp text.cpp wording.cpp
   PUBLIC fmt::fmt Threads::Threads
-  PRIVATE spdlog::spdlog ${DEFLATE_LIBRARY})
+  PRIVATE spdlog::spdlog ${DEFLATE_LIBRARY} ${MD_LIBRARY})

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 #include <libdeflate.h>
+#include <md5.h>
+
+#include <array>
 
 namespace paceline {
 
@@ -13,6 +16,11 @@ Checksum& Checksum::add_bytes(std::span<const std::byte> bytes) {
 
 std::string Checksum::text() const {
   return fmt::format("crc32:{:08x}", crc_);
+}
+
+std::string md5_of(std::string_view content) {
+  std::array<char, MD5_DIGEST_STRING_LENGTH> digest{};
+  return MD5Data(reinterpret_cast<const uint8_t*>(content.data()), content.size(), digest.data());
 }
 
 }  // namespace paceline

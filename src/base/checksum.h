@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace paceline {
 
@@ -25,5 +26,8 @@ class Checksum {
  private:
   uint32_t crc_ = 0;
 };
+
+/// In lower-case hexadecimal.
+std::string md5_of(std::string_view content);
 
 }  // namespace paceline

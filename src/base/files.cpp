@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <memory>
 #include <system_error>
 #include <tuple>
 
@@ -23,8 +25,8 @@ Result checked(Result result) {
 
 class Descriptor {
  public:
-  Descriptor(const std::filesystem::path& path, int flags)
-      : number_(checked(open(path.c_str(), flags | O_CLOEXEC, 0666))) {}
+  Descriptor(const std::filesystem::path& path, int flags, mode_t mode = 0666)
+      : number_(checked(open(path.c_str(), flags | O_CLOEXEC, mode))) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() { close(number_); }
@@ -63,9 +65,9 @@ void sync_folder(const std::filesystem::path& path) {
   close(folder);
 }
 
-}  // namespace
-
-MappedFile::MappedFile(const std::filesystem::path& path) {
+/// Calls `use(descriptor, size)` if `path` is a readable regular file.
+template <class Use>
+void with_regular_file(const std::filesystem::path& path, const Use& use) {
   try {
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
     const Descriptor file(path, O_RDONLY | O_NONBLOCK);
@@ -73,17 +75,42 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
     checked(fstat(file.number(), &status));
     if (S_ISDIR(status.st_mode)) reject("{} is a folder, where a file is needed", path.string());
     if (!S_ISREG(status.st_mode)) reject("{} is not a regular file", path.string());
-    if (status.st_size == 0) return;
-    size_ = status.st_size;
-    start_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.number(), 0);
-    if (start_ == MAP_FAILED) throw std::system_error(errno, std::generic_category());
+    use(file.number(), static_cast<size_t>(status.st_size));
   } catch (const std::system_error& error) {
     reject("cannot read {}: {}", path.string(), error.code().message());
   }
 }
 
+void* map_file(int descriptor, size_t size, int access, int sharing) {
+  void* start = mmap(nullptr, size, access, sharing, descriptor, 0);
+  if (start == MAP_FAILED) throw std::system_error(errno, std::generic_category());
+  return start;
+}
+
+}  // namespace
+
+MappedFile::MappedFile(const std::filesystem::path& path) {
+  with_regular_file(path, [&](int descriptor, size_t size) {
+    if (size > 0) start_ = map_file(descriptor, size, PROT_READ, MAP_PRIVATE);
+    size_ = size;
+  });
+}
+
 MappedFile::~MappedFile() {
   if (start_ != nullptr) munmap(start_, size_);
+}
+
+std::string read_file(const std::filesystem::path& path, size_t most) {
+  std::string content;
+  with_regular_file(path, [&](int descriptor, size_t size) {
+    content.resize(std::min(size, most));
+    for (size_t done = 0; done < content.size();) {
+      const ssize_t added = checked(read(descriptor, &content[done], content.size() - done));
+      if (added == 0) content.resize(done);
+      done += added;
+    }
+  });
+  return content;
 }
 
 void write_atomically(const std::filesystem::path& path, std::string_view content) {
@@ -105,6 +132,23 @@ void remove_partial_writes(const std::filesystem::path& folder, std::string_view
     if (name.starts_with(name_start) && name.ends_with(kPartialSuffix))
       unlink(entry.path().c_str());
   }
+}
+
+void write_mapped(const std::filesystem::path& path, size_t size,
+                  const std::function<void(std::span<uint8_t>)>& fill) {
+  std::shared_ptr<void> mapping;
+  try {
+    const Descriptor file(path, O_RDWR | O_CREAT | O_EXCL, 0600);
+    // A full disk would otherwise show as a bus error.
+    if (const int error = posix_fallocate(file.number(), 0, static_cast<off_t>(size)); error != 0) {
+      throw std::system_error(error, std::generic_category());
+    }
+    mapping.reset(map_file(file.number(), size, PROT_READ | PROT_WRITE, MAP_SHARED),
+                  [size](void* start) { munmap(start, size); });
+  } catch (const std::system_error& error) {
+    fail_writing(path, error.code());
+  }
+  fill({static_cast<uint8_t*>(mapping.get()), size});
 }
 
 GrowingFile::GrowingFile(const std::filesystem::path& path, int64_t size)

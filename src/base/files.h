@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace paceline {
@@ -24,6 +26,10 @@ class MappedFile {
   size_t size_ = 0;
 };
 
+/// Up to the first `most` bytes. For many small files, where mapping each costs more than a copy.
+/// Throws as MappedFile does.
+std::string read_file(const std::filesystem::path& path, size_t most = SIZE_MAX);
+
 /// Afterwards `path` holds its old content or all of `content`, even after a crash. Throws
 /// RunError, and leaves no temporary file, if the write fails.
 void write_atomically(const std::filesystem::path& path, std::string_view content);
@@ -31,6 +37,11 @@ void write_atomically(const std::filesystem::path& path, std::string_view conten
 /// Removes what killed calls of write_atomically left of the files whose names start so. Nobody may
 /// be writing those.
 void remove_partial_writes(const std::filesystem::path& folder, std::string_view name_start);
+
+/// Creates a file of `size` bytes for its owner alone, and has `fill` write them in place, so they
+/// need not fit in memory. Throws RunError before that if there is no room.
+void write_mapped(const std::filesystem::path& path, size_t size,
+                  const std::function<void(std::span<uint8_t>)>& fill);
 
 /// A file that grows by whole pieces.
 class GrowingFile {

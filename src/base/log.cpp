@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <memory>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/wording.h"
@@ -46,8 +48,12 @@ void apply_level(std::string_view item) {
 
 }  // namespace
 
+bool Component::shows(Level level) const {
+  return level >= level_ && (worker == 0 || debugging());
+}
+
 void Component::write(Level level, std::string_view message) const {
-  if (level < level_ || (worker > 0 && !debugging())) return;
+  if (!shows(level)) return;
   logger().info("{}{}{}", debugging() ? fmt::format("[{} of worker {}] ", name_, worker) : "",
                 level == Level::kWarning ? "warning: " : "", without_controls(message));
 }
@@ -62,6 +68,10 @@ void set_levels(std::string_view levels) {
 
 void set_worker(int rank) {
   worker = rank;
+}
+
+void overwrite_line(size_t width, std::string_view text) {
+  std::ignore = std::fputs(fmt::format("\r{:{}}\r{}", "", width, text).c_str(), stderr);
 }
 
 }  // namespace paceline::log

@@ -16,6 +16,8 @@ class Component {
   /// Hides messages below `level`.
   void set_level(Level level) { level_ = level; }
   bool debugging() const { return level_ == Level::kDebug; }
+  /// Whether the calling thread's messages of that level are written.
+  bool shows(Level level) const;
 
   void debug(std::string_view message) const { write(Level::kDebug, message); }
   void info(std::string_view message) const { write(Level::kInfo, message); }
@@ -39,5 +41,9 @@ void set_levels(std::string_view levels);
 /// Says which worker the calling thread is. All but the first would only repeat its lines, so they
 /// are silent unless the component is at the level debug.
 void set_worker(int rank);
+
+/// Replaces the first `width` columns of a terminal's current line. It blanks them with spaces,
+/// which needs no escape code and so suits any terminal.
+void overwrite_line(size_t width, std::string_view text);
 
 }  // namespace paceline::log

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <fstream>
 #include <limits>
 #include <string>
@@ -68,9 +69,10 @@ double bytes_of_pages(double pages) {
   return pages * static_cast<double>(sysconf(_SC_PAGESIZE));
 }
 
-double address_space_limit() {
+/// `resource` is such as RLIMIT_AS.
+double limit_on(int resource) {
   rlimit limit{RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &limit);
+  getrlimit(resource, &limit);
   return static_cast<double>(limit.rlim_cur);
 }
 
@@ -81,10 +83,15 @@ double memory_left() {
   double from_files = 0;
   std::ifstream("/proc/self/statm") >> mapped >> resident >> from_files;
   return std::min(usable_memory() - bytes_of_pages(resident - from_files),
-                  address_space_limit() - bytes_of_pages(mapped));
+                  limit_on(RLIMIT_AS) - bytes_of_pages(mapped));
 }
 
 }  // namespace
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
 int usable_cores(const fs::path& root) {
   double cores = affinity_cores();
@@ -96,8 +103,8 @@ int usable_cores(const fs::path& root) {
 }
 
 double usable_memory(const fs::path& root) {
-  double bytes =
-      std::min(bytes_of_pages(static_cast<double>(sysconf(_SC_PHYS_PAGES))), address_space_limit());
+  double bytes = std::min({bytes_of_pages(static_cast<double>(sysconf(_SC_PHYS_PAGES))),
+                           limit_on(RLIMIT_AS), limit_on(RLIMIT_DATA)});
   for (const fs::path& folder : cgroup_folders(root, "memory")) {
     for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
       std::ifstream file(folder / name);

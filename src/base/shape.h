@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace paceline {
 
@@ -20,6 +21,12 @@ struct Shape {
   int64_t pixels() const { return int64_t{height} * width; }
   int64_t size() const { return pixels() * channels; }
   bool operator==(const Shape&) const = default;
+
+  /// As files and reports give it: channels, height and width, or a count of features.
+  std::vector<int64_t> sizes() const {
+    if (flat) return {channels};
+    return {channels, height, width};
+  }
 
   /// "3x32x32" (channels first), or "784".
   std::string text() const {

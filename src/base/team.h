@@ -22,6 +22,11 @@ inline Range share_of(int64_t total, int64_t index, int64_t parts) {
   return {total * index / parts, total * (index + 1) / parts};
 }
 
+inline Range share_of(Range whole, int64_t index, int64_t parts) {
+  const Range part = share_of(whole.size(), index, parts);
+  return {whole.begin + part.begin, whole.begin + part.end};
+}
+
 /// While it lives, the calling thread flushes denormal numbers to zero, which are very slow.
 class FlushedDenormals {
  public:

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <locale>
 
 namespace paceline {
 namespace {
@@ -54,6 +55,26 @@ std::string printable_lines(std::string_view text) {
   return escape_controls(text, true);
 }
 
+bool is_utf8(std::string_view text) {
+  const std::u8string units(text.begin(), text.end());
+  const auto& decoder =
+      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  std::mbstate_t state{};
+  const int valid = decoder.length(state, units.data(), units.data() + units.size(), units.size());
+  return valid == std::ssize(units);
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = std::tolower(letter, std::locale::classic());
+  return lower;
+}
+
 std::string format_bytes(double bytes) {
   if (bytes < 1000) return fmt::format("{:.0f} bytes", bytes);
   for (const char* unit : {"kB", "MB", "GB"}) {
@@ -72,6 +93,12 @@ std::string percent(double share, int decimals) {
   const double below_all = 100 - std::pow(10, -decimals);
   return fmt::format("{:.{}f}%", share < 1 ? std::min(100 * share, below_all) : 100 * share,
                      decimals);
+}
+
+std::string rounded(double number) {
+  const double size = std::abs(number);
+  if (size < 1e4 || size >= 1e15) return fmt::format("{:.5g}", number);
+  return (number < 0 ? "-" : "") + grouped(std::llround(size));
 }
 
 std::string table(const std::vector<Row>& rows, std::string_view alignment) {

@@ -14,6 +14,14 @@ std::string printable(std::string_view text);
 /// The same, but line breaks stay.
 std::string printable_lines(std::string_view text);
 
+bool is_utf8(std::string_view text);
+
+/// Some programs start UTF-8 with one.
+std::string_view without_byte_order_mark(std::string_view text);
+
+/// Changes only the letters of ASCII.
+std::string lower_case(std::string_view text);
+
 /// Such as "1.5 GB".
 std::string format_bytes(double bytes);
 
@@ -22,6 +30,9 @@ std::string grouped(int64_t number);
 
 /// A share from 0 to 1, such as "99.12%". Only 1 itself gives 100.
 std::string percent(double share, int decimals = 2);
+
+/// A measurement to about five digits, such as "0.0123", "54.321" or "184,250".
+std::string rounded(double number);
 
 using Row = std::vector<std::string>;
 

@@ -79,7 +79,8 @@ Verb bench_verb() {
        &Arguments::predict}};
   return {"bench",
           "Measure how fast a recipe trains, and where the time goes",
-          {recipe_argument(), recipe_flags(), own, compute_flags(), worker_flags(), output_flags()},
+          {recipe_argument(), recipe_flags(), data_flags(), own, compute_flags(), worker_flags(),
+           output_flags()},
           run};
 }
 

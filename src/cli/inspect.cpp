@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "base/wording.h"
 #include "cli/json.h"
 #include "cli/text.h"
 #include "cli/verb.h"
@@ -39,7 +42,7 @@ std::string plan_text(const PlanReport& plan) {
 }
 
 std::string data_text(const DataReport& data, const std::vector<std::string>& classes) {
-  std::vector<Row> rows{{"class"}};
+  std::vector<Row> rows{{classes.empty() ? "" : "class"}};
   for (const std::string& name : classes) rows.push_back({printable(name)});
   rows.push_back({"total"});
   for (const SplitReport& split : data.splits) {
@@ -49,8 +52,25 @@ std::string data_text(const DataReport& data, const std::vector<std::string>& cl
     }
     rows.back().push_back(grouped(split.samples));
   }
-  return fmt::format("Data (samples of {} {}s, {} classes)\n{}", shape_text(data.shape),
-                     data.element, classes.size(), table(rows, "<"));
+  return fmt::format(
+      "Data (samples of {} {}s, {})\n{}", shape_text(data.shape), data.element,
+      classes.empty() ? "a number as the label" : fmt::format("{} classes", classes.size()),
+      table(rows, "<"));
+}
+
+/// Neighbours that are numbers share a line, since there may be thousands.
+std::string columns_text(const std::vector<ColumnReport>& columns) {
+  constexpr ptrdiff_t kMostListed = 30;
+  std::vector<Row> rows;
+  for (auto first = columns.begin(); first != columns.end();) {
+    const auto run_end = std::find_if(
+        first, columns.end(), [](const ColumnReport& column) { return column.use != "number"; });
+    const auto end = run_end - first > kMostListed ? run_end : first + 1;
+    rows.push_back({printable(end - first > 1 ? first->name + " to " + end[-1].name : first->name),
+                    first->use, printable(excerpt(joined(first->categories)))});
+    first = end;
+  }
+  return "Columns\n" + table(rows, "<<<");
 }
 
 std::string inspect_text(const Inspection& inspection) {
@@ -58,8 +78,11 @@ std::string inspect_text(const Inspection& inspection) {
   if (inspection.recipe) parts.push_back(printable_lines(*inspection.recipe));
   if (inspection.network) parts.push_back(network_text(*inspection.network));
   if (inspection.plan) parts.push_back(plan_text(*inspection.plan));
+  if (!inspection.columns.empty()) parts.push_back(columns_text(inspection.columns));
   if (inspection.data) {
     parts.push_back(data_text(*inspection.data, inspection.classes));
+  } else if (inspection.network && inspection.classes.empty()) {
+    parts.emplace_back("It predicts a number.\n");
   } else if (inspection.network) {
     parts.push_back(printable(fmt::format("Classes: {}", fmt::join(inspection.classes, ", "))) +
                     "\n");
@@ -80,7 +103,7 @@ Verb inspect_verb() {
   const Options own{{"SUBJECT", "", "A recipe, a model or data", &Arguments::subject}};
   return {"inspect",
           "Describe a recipe, a model or data",
-          {own, recipe_flags(), compute_flags(), output_flags()},
+          {own, recipe_flags(), data_flags(), compute_flags(), output_flags()},
           run};
 }
 

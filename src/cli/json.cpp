@@ -6,8 +6,20 @@
 
 namespace paceline {
 
-// The keys are the members' names. These lie in the types' namespace, where the library looks.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evaluation, samples, loss, accuracy, confusion)
+// These lie in the types' namespace, where the library looks. The keys are the members' names.
+
+void to_json(nlohmann::json& object, const Evaluation& evaluation) {
+  object = {{"samples", evaluation.samples}, {"loss", evaluation.loss}};
+  if (const std::optional<Errors>& errors = evaluation.errors) {
+    object.update({{"rmse", errors->rmse},
+                   {"mae", errors->mae},
+                   {"r2", errors->r2 ? nlohmann::json(*errors->r2) : nullptr}});
+  } else {
+    object.update({{"accuracy", evaluation.accuracy}, {"confusion", evaluation.confusion}});
+  }
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnReport, name, use, categories)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpSpeed, name, seconds_per_step, step_share, gflops, peak_share)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchResult, samples_per_second, steps, samples, seconds, loss,
                                    warmup_steps, batch_size, threads, threads_used, simd,
@@ -78,16 +90,20 @@ std::string eval_json(const Evaluation& evaluation, const std::vector<std::strin
 }
 
 // Written sample by sample, since a tree of them all would take many times the text's memory.
-std::string predict_json(const std::vector<PredictedInput>& inputs,
-                         const std::vector<std::string>& classes) {
+std::string predict_json(const Predictions& predictions, const Model& model) {
+  const std::vector<std::string>& classes = model.classes();
+  const std::vector<std::string> id_columns = model.id_columns();
   std::string text = fmt::format(R"({{"classes":{},"predictions":[)", dump(classes));
-  for (const PredictedInput& input : inputs) {
-    for (size_t i = 0; i < input.predictions.labels.size(); ++i) {
-      if (text.back() == '}') text += ',';
-      text += fmt::format(R"({{"input":{},"label":{},"probabilities":[{}]}})",
-                          dump(input.sample_name(i)), dump(classes[input.predictions.labels[i]]),
-                          fmt::join(input.probabilities(i), ","));
-    }
+  for (size_t i = 0; i < predictions.names.size(); ++i) {
+    text += fmt::format(R"({}{{"input":{},)", i > 0 ? "," : "", dump(predictions.names[i]));
+    json ids;
+    for (size_t column = 0; column < id_columns.size(); ++column)
+      ids[id_columns[column]] = predictions.ids[column][i];
+    if (!id_columns.empty()) text += fmt::format(R"("ids":{},)", dump(ids));
+    text += classes.empty() ? fmt::format(R"("value":{}}})", predictions.values[i])
+                            : fmt::format(R"("label":{},"probabilities":[{}]}})",
+                                          dump(classes[predictions.labels[i]]),
+                                          fmt::join(predictions.probabilities_of(i), ","));
   }
   text += "]}\n";
   return text;
@@ -110,7 +126,12 @@ std::string inspect_json(const Inspection& inspection) {
   add_if_present(object, "plan", inspection.plan);
   add_if_present(object, "data", inspection.data);
   if (!inspection.classes.empty()) object["classes"] = inspection.classes;
+  if (!inspection.columns.empty()) object["columns"] = inspection.columns;
   return dump(object) + "\n";
+}
+
+std::string text_json(const char* key, const std::string& text) {
+  return dump({{key, text}}) + "\n";
 }
 
 std::string fetch_json(const std::string& name, const std::filesystem::path& folder) {

@@ -55,7 +55,17 @@ std::string csv_cell(std::string_view text) {
   return quoted + '"';
 }
 
+std::string confusion_paragraph(const Evaluation& evaluation,
+                                const std::vector<std::string>& classes) {
+  return evaluation.errors ? "" : "\n" + confusion_text(evaluation.confusion, classes);
+}
+
 std::string scores(const Evaluation& evaluation) {
+  if (const std::optional<Errors>& errors = evaluation.errors) {
+    return fmt::format("rmse {}, mae {}, {}samples {}", rounded(errors->rmse), rounded(errors->mae),
+                       errors->r2 ? fmt::format("r2 {:.4f}, ", *errors->r2) : "",
+                       grouped(evaluation.samples));
+  }
   return fmt::format("accuracy {}, loss {:.4g}, samples {}", percent(evaluation.accuracy),
                      evaluation.loss, grouped(evaluation.samples));
 }

@@ -62,7 +62,7 @@ std::string train_text(const TrainResult& result) {
   if (result.test) rows.push_back({"test", scores(*result.test)});
   std::string text = "Result\n" + table(rows, "<<");
   if (const auto& last_scored = result.test ? result.test : result.validation) {
-    text += "\n" + confusion_text(last_scored->confusion, result.classes);
+    text += confusion_paragraph(*last_scored, result.classes);
   }
   return text;
 }
@@ -113,6 +113,7 @@ Output run(const Arguments& arguments) {
   handle_stop_signals();
   const TrainOptions options{.out = arguments.out,
                              .init = arguments.init,
+                             .new_last_layer = arguments.new_last_layer,
                              .resume = arguments.resume,
                              .time_limit_seconds = time_limit_of(arguments.time_limit),
                              .compute = arguments.compute(),
@@ -133,6 +134,10 @@ Verb train_verb() {
       {"--out", "DIR", "The run folder (default: runs/NAME-N)", &Arguments::out},
       {"--init", "WEIGHTS", "Start from a model, a run folder or PyTorch's safetensors file",
        &Arguments::init},
+      {"--new-last-layer", "", "With --init: start the last layer afresh, for other classes",
+       &Arguments::new_last_layer},
+      {"--freeze", "", "With --init: train the last layer alone; short for --set train.freeze=true",
+       &Arguments::freeze},
       {"--resume", "", "Go on from the last checkpoint in --out, or start if it has none",
        &Arguments::resume},
       {"--time-limit", "TIME", "Save a checkpoint and exit with 75 after this long, such as 30min",
@@ -141,7 +146,8 @@ Verb train_verb() {
        &Arguments::restarts}};
   return {"train",
           "Train a recipe and save the model",
-          {recipe_argument(), recipe_flags(), own, compute_flags(), worker_flags(), output_flags()},
+          {recipe_argument(), recipe_flags(), data_flags(), own, compute_flags(), worker_flags(),
+           output_flags()},
           run};
 }
 

@@ -11,6 +11,9 @@ RecipeSource Arguments::recipe() const {
   RecipeSource source{subject, overrides, data};
   if (!epochs.empty()) source.overrides.push_back("train.epochs=" + epochs);
   if (!batch_size.empty()) source.overrides.push_back("train.batch_size=" + batch_size);
+  if (!label.empty()) source.overrides.push_back("data.label=" + label);
+  if (skip_broken) source.overrides.emplace_back("data.skip_broken=true");
+  if (freeze) source.overrides.emplace_back("train.freeze=true");
   return source;
 }
 
@@ -46,6 +49,22 @@ Options recipe_flags() {
       {"--set", "KEY=VALUE", "Change a key of the recipe; may be repeated", &Arguments::overrides},
       {"--epochs", "N", "Short for --set train.epochs=N", &Arguments::epochs},
       {"--batch-size", "N", "Short for --set train.batch_size=N", &Arguments::batch_size}};
+}
+
+Options data_flags() {
+  return {
+      {"--label", "COLUMN", "The column to predict; short for --set data.label=COLUMN",
+       &Arguments::label},
+      {"--skip-broken", "", "Leave out images that cannot be decoded", &Arguments::skip_broken}};
+}
+
+Options image_flags() {
+  return {data_flags().back(),
+          {"--invert", "", "Swap dark and light in image files", &Arguments::invert},
+          {"--centre", "", "Cut out the shape in each image file, and place it as in training",
+           &Arguments::centre},
+          {"--preview", "FILE.png", "Write the first 100 images as the model sees them",
+           &Arguments::preview}};
 }
 
 Options compute_flags() {

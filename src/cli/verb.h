@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "paceline/bench.h"
+#include "paceline/model.h"
 #include "paceline/recipe.h"
 #include "paceline/runtime.h"
 
@@ -22,6 +23,16 @@ struct Arguments {
   std::string batch_size;
   std::string out;
   std::string init;
+  bool new_last_layer = false;
+  bool freeze = false;
+  std::string label;
+  std::string task;
+  bool skip_broken = false;
+  bool invert = false;
+  bool centre = false;
+  std::string preview;
+  /// The file to export to.
+  std::string target;
   bool resume = false;
   std::string time_limit;
   double warmup = BenchOptions{}.warmup_seconds;
@@ -43,6 +54,7 @@ struct Arguments {
 
   RecipeSource recipe() const;
   Compute compute() const;
+  ImageOptions image_options() const { return {skip_broken, invert, centre, preview}; }
   void set_log_levels() const;
 };
 
@@ -76,8 +88,11 @@ struct Verb {
 
 Options recipe_argument();
 Options model_argument();
-/// Flags that change a recipe, that say where it runs, and that shape the output.
+/// Flags that change a recipe or how data is read, that say where it runs, and that shape the
+/// output.
 Options recipe_flags();
+Options data_flags();
+Options image_flags();
 Options compute_flags();
 Options worker_flags();
 Options output_flags();
@@ -88,5 +103,7 @@ Verb predict_verb();
 Verb bench_verb();
 Verb inspect_verb();
 Verb fetch_verb();
+Verb init_verb();
+Verb export_verb();
 
 }  // namespace paceline::cli

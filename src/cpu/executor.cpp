@@ -209,8 +209,7 @@ void Executor::run_tiles(Context& context, size_t phase) {
   const int64_t tiles = divide_up(share.size(), plan_.tile(phase));
   const bool down = plan_.goes_down(phase);
   const auto tile_at = [&](int64_t number) {
-    const Range tile = share_of(share.size(), down ? tiles - 1 - number : number, tiles);
-    return Range{share.begin + tile.begin, share.begin + tile.end};
+    return share_of(share, down ? tiles - 1 - number : number, tiles);
   };
   for (int64_t number = 0; number < tiles; ++number) {
     look_ahead(context, phase, number + 1 < tiles ? tile_at(number + 1) : Range{});

@@ -114,7 +114,7 @@ Sharing Plan::sharing_of(const Node& node) const {
 void Plan::choose_phases(Range stage) {
   std::vector<Sharing> sharing;
   for (const Node& node : graph_) sharing.push_back(sharing_of(node));
-  phases_ = plan_phases(graph_, mode_, sharing, stage);
+  phases_ = plan_phases(graph_, sharing, stage);
   const int64_t own_values = floats_per_sample(ports_) * divide_up(batch_size_, threads_);
   if (mode_ == Mode::kTraining && own_values >= model_.options.tuning.recompute_values) {
     recompute_batch_norms(graph_, phases_, stage);
@@ -260,7 +260,7 @@ std::unique_ptr<Op> Plan::make_op(int index) {
     case NodeKind::kOutput:
       break;
   }
-  return make_output(setup, model_.network.model);
+  return make_output(setup, model_.network);
 }
 
 }  // namespace paceline::cpu

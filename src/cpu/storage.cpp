@@ -48,6 +48,7 @@ Storage::Storage(const Network& network, const Kernels& kernels, const Options& 
   summed_size = place(/*trainable=*/true, /*wide=*/false);
   trainable_size = place(/*trainable=*/true, /*wide=*/true);
   place(/*trainable=*/false, /*wide=*/false);
+  place(/*trainable=*/false, /*wide=*/true);
 }
 
 }  // namespace paceline::cpu

@@ -25,6 +25,21 @@ struct Dataset {
   std::vector<int32_t> labels;
   /// The file it came from, for messages. May be empty.
   std::string origin;
+  /// For regression, in place of the labels, and in the user's units.
+  std::vector<float> targets;
+  /// Each sample's own file, or its line in a table, where it has such.
+  std::vector<std::string> files;
+  std::vector<int64_t> lines;
+  /// For each id column of a table, each sample's cell.
+  std::vector<std::vector<std::string>> ids;
+
+  /// Where the user finds a sample.
+  std::string place_of(int64_t row) const {
+    if (!files.empty()) return files[row];
+    const std::string place =
+        lines.empty() ? fmt::format("sample {} (from 0)", row) : fmt::format("line {}", lines[row]);
+    return origin.empty() ? place : origin + ": " + place;
+  }
 
   int64_t sample_bytes() const {
     return shape.size() * (element == Element::kByte ? 1 : int64_t{sizeof(float)});

@@ -1,47 +1,62 @@
 #include "data/format.h"
 
-#include <map>
+#include <algorithm>
 #include <string>
 #include <system_error>
-#include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace paceline {
 namespace {
 
-// Evaluation keeps a count for each pair of classes.
-constexpr size_t kMaxClasses = 10'000;
+namespace fs = std::filesystem;
+
+bool is_hidden(std::string_view name) {
+  // Office keeps "~$NAME" beside a file that is open.
+  return name.starts_with('.') || name.starts_with("~$") || name == "__MACOSX" ||
+         name == "Thumbs.db" || name == "desktop.ini" || name == "@eaDir" || name == "lost+found";
+}
 
 }  // namespace
 
-StoredSplit with_numeric_labels(Dataset samples, const std::vector<int64_t>& numbers) {
-  std::map<int64_t, int32_t> indices;
-  for (const int64_t number : numbers) {
-    indices.try_emplace(number);
-    if (indices.size() > kMaxClasses) {
-      reject("{} has more than {} different labels, which is the limit", samples.origin,
-             kMaxClasses);
+std::optional<Shape> Request::image_in_rows(int64_t values) const {
+  const std::optional<Shape> wanted = shape();
+  if (!wanted || wanted->flat || wanted->size() != values) return std::nullopt;
+  // The order of several channels in a row is known only if training read such rows too.
+  return wanted->channels == 1 || !form || form->from_rows ? wanted : std::nullopt;
+}
+
+bool is_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+bool is_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+std::vector<fs::directory_entry> visible_entries(const fs::path& folder) {
+  const fs::path place = folder.empty() ? "." : folder;
+  if (!is_folder(place)) return {};
+  std::vector<fs::directory_entry> entries;
+  try {
+    for (const fs::directory_entry& entry : fs::directory_iterator(place)) {
+      if (!is_hidden(entry.path().filename().native())) entries.push_back(entry);
     }
+  } catch (const fs::filesystem_error& error) {
+    reject("cannot read {}: {}", place.string(), error.code().message());
   }
-  Classes classes;
-  for (auto& [number, index] : indices) {
-    index = static_cast<int32_t>(classes.size());
-    classes.push_back(std::to_string(number));
-  }
-  samples.labels.reserve(numbers.size());
-  for (const int64_t number : numbers) samples.labels.push_back(indices[number]);
-  return {std::move(samples), std::move(classes)};
+  std::ranges::sort(entries, {}, [](const fs::directory_entry& entry) -> const std::string& {
+    return entry.path().native();
+  });
+  return entries;
 }
 
-bool is_file(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored);
-}
-
-bool is_folder(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
+std::string extension_of(const fs::path& file) {
+  const std::string last = lower_case(file.extension().native());
+  return last == ".gz" ? lower_case(file.stem().extension().native()) : last;
 }
 
 }  // namespace paceline

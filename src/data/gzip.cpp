@@ -15,9 +15,6 @@
 namespace paceline {
 namespace {
 
-/// No deflate stream expands further.
-constexpr size_t kMaxRatio = 1032;
-
 [[noreturn]] void reject_damaged(const std::string& origin) {
   reject("{} is truncated or damaged: it cannot be unpacked as gzip", origin);
 }
@@ -56,7 +53,7 @@ std::optional<size_t> unpack_members(std::span<const uint8_t> packed, std::span<
 }  // namespace
 
 Content gunzip(std::span<const uint8_t> packed, const std::string& origin) {
-  const size_t most = packed.size() * kMaxRatio;
+  const size_t most = packed.size() * kMaxDeflateRatio;
   const size_t guess =
       std::min({stated_size(packed), most, static_cast<size_t>(usable_memory() / 2)});
   for (size_t capacity = std::max(guess, packed.size());; capacity *= 2) {

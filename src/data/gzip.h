@@ -2,17 +2,15 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <span>
 #include <string>
 
+#include "data/content.h"
+
 namespace paceline {
 
-/// Bytes, and what keeps them alive.
-struct Content {
-  std::span<const uint8_t> bytes;
-  std::shared_ptr<const void> owner;
-};
+/// No deflate stream expands further.
+inline constexpr size_t kMaxDeflateRatio = 1032;
 
 /// Throws InputError, naming `origin`, if the data is damaged or would not fit in memory.
 Content gunzip(std::span<const uint8_t> packed, const std::string& origin);

@@ -1,60 +1,140 @@
 #include "data/layout.h"
 
+#include <algorithm>
 #include <array>
+#include <map>
 #include <string>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "base/error.h"
 #include "base/wording.h"
-#include "data/cifar.h"
-#include "data/idx_names.h"
+#include "data/arrays/array_sets.h"
+#include "data/arrays/cifar.h"
+#include "data/arrays/idx_names.h"
+#include "data/arrays/rudra.h"
+#include "data/images/image_files.h"
+#include "data/images/image_folders.h"
+#include "data/part_names.h"
+#include "data/tables/table.h"
 
 namespace paceline {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kFolderFormats{find_idx_splits, find_cifar_splits};
-
 /// Where torchvision and CIFAR-10's archive put the files.
-constexpr std::array kInnerFolders{"raw", "MNIST/raw", "FashionMNIST/raw", "cifar-10-batches-bin"};
+constexpr std::array kInnerFolders{"raw",        "MNIST/raw",  "FashionMNIST/raw",
+                                   "EMNIST/raw", "QMNIST/raw", "cifar-10-batches-bin"};
 
-SplitReaders find_directly_in(const fs::path& folder) {
-  for (const auto find : kFolderFormats) {
+void reject_unreadable_kind(const fs::path& file) {
+  reject_pickled_cifar(file);
+  const auto is_one_of = [extension =
+                              extension_of(file)](std::initializer_list<std::string_view> known) {
+    return std::ranges::count(known, extension) > 0;
+  };
+  if (is_one_of({".zip", ".tar", ".tgz"}) || file.stem().extension() == ".tar") {
+    reject("{} is an archive; unpack it, and name the folder", file.string());
+  }
+  if (is_one_of({".xlsx", ".xls", ".ods", ".numbers", ".parquet"})) {
+    reject("{} cannot be read; save the table as CSV", file.string());
+  }
+  if (is_one_of({".gif", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".avif"})) {
+    reject("{} cannot be read; save the image as PNG or JPEG", file.string());
+  }
+}
+
+SplitReader samples_reader(const fs::path& file) {
+  if (is_image_file(file)) return image_file_reader(file);
+  if (!is_array_file(file) || file.stem().string().find("-idx") != std::string::npos ||
+      file.stem().string().find(".idx") != std::string::npos) {
+    return idx_file_reader(file);
+  }
+  // A CIFAR-10 batch has no header to be recognised by.
+  return extension_of(file) == ".bin" && !is_rudra_matrix(file) ? cifar_file_reader(file)
+                                                                : array_file_reader(file);
+}
+
+SplitReaders find_in_file(const fs::path& file) {
+  reject_unreadable_kind(file);
+  if (extension_of(file) == ".npz") return find_npz_splits(file);
+  if (!is_table_file(file)) return {.train = samples_reader(file)};
+  return {.train = [file](const Request& request) { return read_table(file, request); },
+          .table = file};
+}
+
+/// The files of a folder that have samples and labels in one. In a folder, other endings of tables
+/// are mostly notes.
+std::vector<fs::path> whole_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const fs::path& path : visible_entries(folder)) {
+    const std::string extension = extension_of(path);
+    if (extension == ".csv" || extension == ".tsv" || extension == ".npz") files.push_back(path);
+  }
+  return files;
+}
+
+/// Such as train.csv and test.csv.
+SplitReaders find_named_files(const fs::path& folder) {
+  std::map<Part, fs::path> files;
+  for (const fs::path& file : whole_files(folder)) {
+    const std::optional<Part> part = parse_part_name(file.filename().native()).part;
+    if (part && !files.try_emplace(*part, file).second) {
+      reject("{} and {} are named as the same split; name one file, with its labels in it",
+             files[*part].string(), file.string());
+    }
+  }
+  if (!files.contains(Part::kTrain)) return {};
+  SplitReaders readers = find_in_file(files[Part::kTrain]);
+  for (const auto& [part, file] : files) {
+    readers[part] = [path = file, own = part](const Request& request) {
+      SplitReaders inner = find_in_file(path);
+      if (!inner[own] && !inner.train)
+        reject("{} has the arrays of another split than its name says", path.string());
+      return (inner[own] ? inner[own] : inner.train)(request);
+    };
+  }
+  return readers;
+}
+
+SplitReaders find_lone_file(const fs::path& folder) {
+  const std::vector<fs::path> files = whole_files(folder);
+  if (files.size() > 1) {
+    reject("{} has several files of data, such as {} and {}; name one", folder.string(),
+           files[0].filename().string(), files[1].filename().string());
+  }
+  return files.empty() ? SplitReaders() : find_in_file(files.front());
+}
+
+using Find = SplitReaders (*)(const fs::path&);
+
+SplitReaders find_by(std::initializer_list<Find> formats, const fs::path& folder) {
+  for (const Find find : formats) {
     if (SplitReaders readers = find(folder); readers.any()) return readers;
   }
   return {};
 }
 
-SplitReaders find_in_folder(const fs::path& folder) {
-  SplitReaders found = find_directly_in(folder);
-  if (found.any()) return found;
+SplitReaders find_in_inner_folders(const fs::path& folder) {
+  SplitReaders found;
   std::vector<std::string> places;
   for (const char* inner : kInnerFolders) {
-    if (SplitReaders readers = find_directly_in(folder / inner); readers.any()) {
+    if (SplitReaders readers = find_by({find_idx_splits, find_cifar_splits}, folder / inner);
+        readers.any()) {
       found = std::move(readers);
       places.push_back(folder / inner);
     }
   }
-  if (places.size() > 1) {
+  if (places.size() > 1)
     reject("{} holds several data sets; name one of {}", folder.string(), joined(places));
-  }
   return found;
 }
 
-SplitReader file_reader(const fs::path& file) {
-  reject_pickled_cifar(file);
-  const fs::path extension = file.extension();
-  if (extension == ".zip" || extension == ".tar" || extension == ".tgz" ||
-      file.stem().extension() == ".tar") {
-    reject("{} is an archive; unpack it, and name the folder", file.string());
-  }
-  // A CIFAR-10 batch has no header to be recognised by.
-  const bool is_batch =
-      extension == ".bin" && file.stem().string().find("idx") == std::string::npos;
-  return is_batch ? cifar_file_reader(file) : idx_file_reader(file);
+/// The formats with the most telling names come first.
+SplitReaders find_in_folder(const fs::path& folder) {
+  return find_by({find_idx_splits, find_cifar_splits, find_in_inner_folders, find_array_splits,
+                  find_named_files, find_image_splits, find_lone_file},
+                 folder);
 }
 
 }  // namespace
@@ -64,17 +144,17 @@ bool holds_data(const fs::path& folder) {
 }
 
 SplitReaders find_splits(const fs::path& path) {
-  if (!is_folder(path)) return {.train = file_reader(path)};
-  std::error_code error;
-  const fs::directory_iterator listing(path, error);
-  if (error) reject("cannot read {}: {}", path.string(), error.message());
+  std::error_code ignored;
+  if (fs::status(path, ignored).type() == fs::file_type::not_found) return find_idx_set(path);
+  if (!is_folder(path)) return find_in_file(path);
   SplitReaders readers = find_in_folder(path);
   if (readers.any()) return readers;
   reject_pickled_cifar(path);
   reject(
       "{} holds no data that can be read: looked for train-images-idx3-ubyte, "
       "t10k-images-idx3-ubyte (both also with .idx3 and .gz), data_batch_1.bin and "
-      "test_batch.bin, there and in {}",
+      "test_batch.bin, there and in {}; for arrays such as x_train.npy; for folders of PNG or JPEG "
+      "files; and for .csv, .tsv and .npz files",
       path.string(), joined({kInnerFolders.begin(), kInnerFolders.end()}));
 }
 

@@ -3,32 +3,50 @@
 #include <optional>
 #include <string>
 
-#include "data/dataset.h"
+#include "data/format.h"
+#include "data/holdout.h"
 
+// A source is the name of a data set (see named/catalogue.h), which is downloaded if need be, a
+// folder, or one file of samples. Whatever is wrong with it throws InputError.
 namespace paceline {
 
-/// Labelled data, ready for training.
+/// Labelled data, ready for training. All splits have the form and class indices of `train`.
 struct Splits {
-  /// The sorted distinct labels of the training split.
+  /// The sorted distinct labels of the training split. Empty if its labels are targets.
   Classes classes;
+  Form form;
   Dataset train;
-  /// Has the shape, element type and class indices of `train`.
+  /// Present unless the samples to validate on, if any, are held out of `train`.
+  std::optional<Dataset> validation;
   std::optional<Dataset> test;
+  /// Its validation rows are of validation_data().
+  Holdout holdout;
+
+  const Dataset& validation_data() const { return validation ? *validation : train; }
 };
 
-// `source` is the name of a data set (see catalogue.h), which is downloaded if need be, a folder,
-// or one file of samples. Whatever is wrong with it throws InputError.
+/// Whether it names data although it is no path: a data set, or one of several in a folder.
+bool is_source_by_name(const std::string& source);
 
-Splits open_splits(const std::string& source);
+/// Makes its paths hold from any working directory.
+void anchor_paths(DataSettings& settings);
 
-/// Reads only the test split where there is one, else the only split. Its labels become indices
-/// into `classes`; one that is not among them is an error.
-Dataset open_for_evaluation(const std::string& source, const Classes& classes);
+/// Reads `settings.source`, and any other splits that the settings name.
+Splits open_splits(const DataSettings& settings, Labels labels = Labels::kClasses, int threads = 1);
 
-/// The same samples without labels, so no file of labels is needed.
-Dataset open_for_prediction(const std::string& source);
+/// Throws InputError if all the samples to train on have one label.
+void require_learnable(const Splits& splits);
 
-/// Throws InputError unless `other` has the shape and element type of `train`.
-void require_alike(const Dataset& other, const Dataset& train);
+/// Reads only the test split, or else the validation split, or else the only one. Its labels become
+/// indices into `classes`, of which one that is not among them is an error, or without classes
+/// targets.
+Dataset open_for_evaluation(const std::string& source, const Classes& classes,
+                            Request request = {});
+
+/// The same samples without labels, so none are needed.
+Dataset open_for_prediction(const std::string& source, Request request = {});
+
+/// What is there, without reading it.
+SplitReaders find_source(const std::string& source);
 
 }  // namespace paceline

@@ -5,17 +5,12 @@
 #include <limits>
 
 #include "base/error.h"
+#include "data/images/ink.h"
 
 namespace paceline {
 namespace {
 
 using Span = std::span<const uint32_t>;
-
-/// Of one channel's stored values.
-struct Moments {
-  double mean = 0;
-  double variance = 0;
-};
 
 float divisor_of(const Dataset& data) {
   return data.element == Element::kByte && !data.shape.flat ? 255 : 1;
@@ -99,10 +94,25 @@ std::vector<Moments> float_moments(const Dataset& data, Span rows) {
   return moments;
 }
 
+/// Scaled, a rare category would outweigh all the other features.
+void leave_categories_unscaled(Preprocessing& fitted) {
+  int64_t first = 0;
+  for (const Column& column : fitted.table.columns) {
+    std::fill_n(fitted.mean.begin() + first, column.categories.size(), 0);
+    std::fill_n(fitted.deviation.begin() + first, column.categories.size(), 1);
+    first += column.features();
+  }
+}
+
 }  // namespace
 
+Moments target_moments(const Dataset& data, std::span<const uint32_t> rows) {
+  return float_moments({Shape::features(1), Element::kFloat, data.size, data.targets.data()}, rows)
+      .front();
+}
+
 Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> rows,
-                                const DataSettings& settings) {
+                                const DataSettings& settings, const Form& form) {
   if (settings.pad > 0 && data.shape.flat) {
     reject("data.pad needs images, but the samples of {} are {} flat features", data.origin,
            data.shape.channels);
@@ -111,8 +121,12 @@ Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> r
                        .pad = settings.pad,
                        .divisor = divisor_of(data),
                        .mean = std::vector<float>(data.shape.channels, 0),
-                       .deviation = std::vector<float>(data.shape.channels, 1)};
-  if (settings.normalize == Normalize::kNone || rows.empty()) return fitted;
+                       .deviation = std::vector<float>(data.shape.channels, 1),
+                       .from_rows = form.from_rows,
+                       .table = form.table};
+  if (rows.empty()) return fitted;
+  fitted.ink = measure_ink(data, rows);
+  if (settings.normalize == Normalize::kNone) return fitted;
   const std::vector<Moments> moments =
       data.element == Element::kByte ? byte_moments(data, rows) : float_moments(data, rows);
   for (size_t c = 0; c < moments.size(); ++c) {
@@ -120,6 +134,7 @@ Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> r
     const auto deviation = static_cast<float>(std::sqrt(moments[c].variance) / fitted.divisor);
     if (deviation >= std::numeric_limits<float>::min()) fitted.deviation[c] = deviation;
   }
+  if (data.shape.flat) leave_categories_unscaled(fitted);
   return fitted;
 }
 
@@ -134,6 +149,7 @@ void require_compatible(const Dataset& data, const Preprocessing& preprocessing)
     reject("the images of {} are {}, but the model was trained on {}", data.origin,
            bytes ? "bytes" : "floats", bytes ? "floats" : "bytes");
   }
+  if (preprocessing.ink) warn_of_other_background(data, *preprocessing.ink);
 }
 
 }  // namespace paceline

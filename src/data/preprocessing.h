@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/shape.h"
-#include "data/dataset.h"
+#include "data/form.h"
 #include "recipe/settings.h"
 
 namespace paceline {
@@ -20,19 +20,37 @@ struct Preprocessing {
   /// One per channel or feature; 0 and 1 without normalisation.
   std::vector<float> mean;
   std::vector<float> deviation;
+  /// As in Form.
+  bool from_rows = false;
+  TableLayout table;
+  std::optional<Ink> ink;
 
+  Form form() const {
+    return {shape, divisor == 1 ? Element::kFloat : Element::kByte, from_rows, table};
+  }
   Shape padded_shape() const {
     return {shape.channels, shape.height + 2 * pad, shape.width + 2 * pad, shape.flat};
   }
   bool operator==(const Preprocessing&) const = default;
 };
 
+/// The variance is the population's.
+struct Moments {
+  double mean = 0;
+  double variance = 0;
+};
+
+/// `rows` must not be empty.
+Moments target_moments(const Dataset& data, std::span<const uint32_t> rows);
+
 /// Takes the mean and population deviation of each channel or feature over `rows`, before padding.
-/// A constant one gets deviation 1. Throws InputError if flat features are to be padded.
+/// A constant one gets deviation 1, and categories stay 0 or 1. Throws InputError if flat features
+/// are to be padded.
 Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> rows,
-                                const DataSettings& settings);
+                                const DataSettings& settings, const Form& form = {});
 
 /// Throws InputError unless `data` has the shape and the scale that `preprocessing` was fitted on.
+/// Warns of images on another background.
 void require_compatible(const Dataset& data, const Preprocessing& preprocessing);
 
 }  // namespace paceline

@@ -11,6 +11,7 @@ void shuffle(Rows& rows, RandomKey key) {
 }
 
 std::vector<Rows> rows_by_class(std::span<const uint32_t> rows, std::span<const int32_t> labels) {
+  if (labels.empty()) return {Rows(rows.begin(), rows.end())};
   std::vector<Rows> classes;
   for (const uint32_t row : rows) {
     const auto label = static_cast<size_t>(labels[row]);

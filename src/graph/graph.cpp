@@ -19,7 +19,7 @@ bool tiles_its_input(const PlacedLayer& pool) {
 
 class Builder {
  public:
-  Builder(const Network& network, Mode mode) : mode_(mode) {
+  Builder(const Network& network, Mode mode) : parameters_(network.parameters), mode_(mode) {
     graph_.push_back({.kind = NodeKind::kInput, .name = "input", .shape = network.input});
     const int logits = flattened(lower_all(network.layers, 0), Shape::features(network.classes));
     append({.kind = NodeKind::kOutput,
@@ -160,7 +160,8 @@ class Builder {
   }
 
   int append(Node node) {
-    node.needs_gradient = mode_ == Mode::kTraining && !node.parameters.empty();
+    node.needs_gradient = mode_ == Mode::kTraining && !node.parameters.empty() &&
+                          parameters_[node.parameters.front()].trainable();
     for (const Edge& input : node.inputs) node.needs_gradient |= graph_[input.node].needs_gradient;
     graph_.push_back(std::move(node));
     return static_cast<int>(graph_.size()) - 1;
@@ -174,6 +175,7 @@ class Builder {
     }
   }
 
+  const std::vector<Parameter>& parameters_;
   Mode mode_;
   Graph graph_;
   /// Nodes that feed both branches of a residual, so that nothing more may be fused into them.

@@ -54,7 +54,8 @@ struct Node {
   Activation activation = Activation::kNone;
   /// A dropout's number in DropoutMask.
   int stream = 0;
-  /// Whether any trainable tensor lies at or before this node.
+  /// Whether any trainable tensor lies at or before this node. A layer with tensors that needs
+  /// none is frozen, and runs as in inference.
   bool needs_gradient = false;
 
   int pool_size() const { return pool.height * pool.width; }

@@ -1,8 +1,10 @@
 #include "graph/network.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 #include <numeric>
+#include <span>
 
 #include "base/error.h"
 
@@ -183,7 +185,7 @@ class Resolver {
   std::vector<Parameter>& parameters_;
 };
 
-void visit(const std::vector<PlacedLayer>& layers,
+void visit(std::span<const PlacedLayer> layers,
            const std::function<void(const PlacedLayer&)>& action) {
   for (const PlacedLayer& placed : layers) {
     action(placed);
@@ -198,12 +200,42 @@ int64_t Parameter::size() const {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
 }
 
+size_t Network::last_layer() const {
+  size_t last = 0;
+  for (size_t index = 0; index < layers.size(); ++index) {
+    visit({&layers[index], 1}, [&](const PlacedLayer& placed) {
+      if (placed.multiply_adds > 0) last = index;
+    });
+  }
+  return last;
+}
+
+bool Network::is_of_last_layer(const std::string& tensor) const {
+  return std::strtoul(tensor.c_str(), nullptr, 10) >= last_layer();
+}
+
+void Network::freeze_before_last_layer() {
+  for (Parameter& parameter : parameters) parameter.frozen = !is_of_last_layer(parameter.name);
+}
+
 int64_t Network::trainable_values() const {
   int64_t total = 0;
   for (const Parameter& parameter : parameters) {
     if (parameter.trainable()) total += parameter.size();
   }
   return total;
+}
+
+int64_t Network::trainable_values(const PlacedLayer& placed) const {
+  int64_t total = 0;
+  for (const int index : placed.parameters) {
+    if (parameters[index].trainable()) total += parameters[index].size();
+  }
+  return total;
+}
+
+void Network::for_each_layer(const std::function<void(const PlacedLayer&)>& action) const {
+  visit(layers, action);
 }
 
 int64_t Network::multiply_adds() const {
@@ -230,10 +262,12 @@ Network resolve_network(const ModelSettings& model, Shape input, int classes) {
   network.layers = Resolver(network).place_all(network.model.layers, "", output);
   network.classes = classes > 0 ? classes : output.channels;
   if (output.pixels() != 1 || output.channels != network.classes) {
-    reject_layer(network.layers.back(),
-                 fmt::format("ends the model with {0} values, but the data has {1} classes; end "
-                             "with {{ type = \"dense\", units = {1} }}",
-                             output.text(), network.classes));
+    reject_layer(
+        network.layers.back(),
+        fmt::format("ends the model with {0} values, but the data has {1} classes; end "
+                    "with {{ type = \"dense\", units = {1} }}{2}",
+                    output.text(), network.classes,
+                    output.size() == 1 ? ", or to predict a number set loss = \"mse\"" : ""));
   }
   return network;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,9 +25,11 @@ struct Parameter {
   /// Factors on the optimizer's.
   double rate_multiplier = 1;
   double decay_multiplier = 1;
+  bool frozen = false;
 
   int64_t size() const;
-  bool trainable() const { return role != Role::kRunningMean && role != Role::kRunningVariance; }
+  bool is_statistic() const { return role == Role::kRunningMean || role == Role::kRunningVariance; }
+  bool trainable() const { return !frozen && !is_statistic(); }
 };
 
 /// How a conv or pool moves over its input.
@@ -54,10 +58,21 @@ struct PlacedLayer {
   std::vector<PlacedLayer> shortcut;
 };
 
+/// A regression's one output is (target - mean) / deviation.
+struct TargetScale {
+  double mean = 0;
+  double deviation = 1;
+
+  double target_of(float output) const { return mean + deviation * output; }
+};
+
 /// How to read the last layer's values.
 struct Head {
+  /// The count of those values.
   int classes = 0;
   Loss loss = Loss::kCrossEntropy;
+  /// Present for regression.
+  std::optional<TargetScale> target;
 };
 
 /// A model whose shapes are known to fit.
@@ -68,9 +83,21 @@ struct Network {
   int classes = 0;
   std::vector<PlacedLayer> layers;
   std::vector<Parameter> parameters;
+  /// As in Head.
+  std::optional<TargetScale> target;
 
-  Head head() const { return {classes, model.loss}; }
+  Head head() const { return {classes, model.loss, target}; }
+  /// The index in `layers` of the last one that is or holds a conv or dense layer.
+  size_t last_layer() const;
+  /// Whether a tensor of this name belongs to that layer or a later one.
+  bool is_of_last_layer(const std::string& tensor) const;
+  /// Keeps all tensors before that layer as they are, running statistics too.
+  void freeze_before_last_layer();
+  /// A residual's branches follow it.
+  void for_each_layer(const std::function<void(const PlacedLayer&)>& action) const;
   int64_t trainable_values() const;
+  /// Of one layer, branches aside.
+  int64_t trainable_values(const PlacedLayer& placed) const;
   /// Of the forward pass, for one sample.
   int64_t multiply_adds() const;
   /// 2 if a batch norm would see a single value per channel in a batch of one, otherwise 1.

@@ -5,7 +5,7 @@
 
 namespace paceline {
 
-std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<Sharing>& sharing,
+std::vector<Phase> plan_phases(const Graph& graph, const std::vector<Sharing>& sharing,
                                Range stage) {
   std::vector<Phase> phases;
   const auto add = [&](Split split, int node, Pass pass) {
@@ -16,7 +16,7 @@ std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<
     phases.back().tasks.push_back({node, pass});
   };
   const auto needs_statistics = [&](int node) {
-    return graph[node].kind == NodeKind::kBatchNorm && mode == Mode::kTraining;
+    return graph[node].kind == NodeKind::kBatchNorm && graph[node].needs_gradient;
   };
   const auto gather_split = [&](int node) {
     return sharing[node].split == Split::kRows ? Split::kRows : Split::kSamples;

@@ -53,7 +53,7 @@ struct Phase {
 
 /// The forward pass and, in training, the backward pass that follows from it. `sharing` has an
 /// entry for each node. No phase has nodes both of `stage` and outside it.
-std::vector<Phase> plan_phases(const Graph& graph, Mode mode, const std::vector<Sharing>& sharing,
+std::vector<Phase> plan_phases(const Graph& graph, const std::vector<Sharing>& sharing,
                                Range stage = {});
 
 /// Cuts the nodes wherever a single value passes. The input and the loss stay with a neighbour.

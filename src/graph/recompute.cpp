@@ -8,7 +8,7 @@ namespace paceline {
 namespace {
 
 bool is_cheap_batch_norm(const Node& node) {
-  return node.kind == NodeKind::kBatchNorm &&
+  return node.kind == NodeKind::kBatchNorm && node.needs_gradient &&
          (node.activation == Activation::kNone || node.activation == Activation::kRelu);
 }
 

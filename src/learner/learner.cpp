@@ -14,6 +14,13 @@ size_t canonical_size(const TensorSlot& slot) {
 
 }  // namespace
 
+void Batch::stand_alone() {
+  global_size = std::ssize(rows);
+  global_weight = 0;
+  if (class_weights.empty()) return;
+  for (const uint32_t row : rows) global_weight += class_weights[data->labels[row]];
+}
+
 Tally total_of(std::span<const Tally> tallies) {
   Tally total;
   for (const Tally& tally : tallies) total += tally;

@@ -25,6 +25,12 @@ struct Batch {
   int64_t global_size = 0;
   /// Unless empty, it gets the class that the net takes each row for.
   std::span<int32_t> guesses;
+  /// Unless empty, the loss is a weighted mean, over the weights of all those samples' labels.
+  std::span<const float> class_weights;
+  double global_weight = 0;
+
+  /// Makes its own rows all that the loss is the mean of.
+  void stand_alone();
 };
 
 /// Sums over samples.

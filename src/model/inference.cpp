@@ -6,7 +6,8 @@
 #include <cmath>
 #include <vector>
 
-#include "model/finite.h"
+#include "base/finite.h"
+#include "data/preprocessing.h"
 
 namespace paceline {
 namespace {
@@ -38,9 +39,8 @@ class Output {
  private:
   /// Under mse the values estimate probabilities themselves, but may be negative.
   double odds(int label) const {
-    constexpr double kLeast = 1e-12;
     const double value = values_[label];
-    return loss_ == Loss::kMse ? std::max(value, kLeast) : std::exp(value - values_[best_]);
+    return loss_ == Loss::kMse ? std::max(value, kLeastOdds) : std::exp(value - values_[best_]);
   }
 
   std::span<const float> values_;
@@ -49,10 +49,10 @@ class Output {
   double total_odds_ = 0;
 };
 
-/// Calls `visit(row, output)` for each row in turn, with few logits in memory at a time.
+/// Calls `visit(row, logits)` for each row in turn, with few logits in memory at a time.
 template <class Visit>
 void for_each_output(Learner& learner, const Dataset& data, std::span<const uint32_t> rows,
-                     Head head, const Visit& visit) {
+                     const Head& head, const Visit& visit) {
   const size_t classes = head.classes;
   constexpr size_t kMostLogits = size_t{1} << 16;
   const size_t chunk_rows = std::min(rows.size(), std::max<size_t>(64, kMostLogits / classes));
@@ -62,14 +62,66 @@ void for_each_output(Learner& learner, const Dataset& data, std::span<const uint
     learner.infer(data, chunk, {buffer.data(), chunk.size() * classes});
     for (size_t i = 0; i < chunk.size(); ++i) {
       const auto logits = std::span(buffer).subspan(i * classes, classes);
-      if (!all_finite(logits)) {
-        throw NonFiniteOutput(fmt::format("the model's output for sample {} of {} is not finite",
-                                          chunk[i],
-                                          data.origin.empty() ? "the data" : data.origin));
+      if (!all_finite(logits) ||
+          (head.target && !std::isfinite(static_cast<float>(head.target->target_of(logits[0]))))) {
+        throw NonFiniteOutput(
+            fmt::format("the model's output for {} is not finite", data.place_of(chunk[i])));
       }
-      visit(chunk[i], Output(logits, head.loss));
+      visit(chunk[i], logits);
     }
   }
+}
+
+void note_mistake(Findings* findings, const Outcome& mistake) {
+  constexpr size_t kMostKept = 24;
+  if (findings == nullptr) return;
+  std::vector<Outcome>& worst = findings->worst;
+  worst.insert(std::ranges::upper_bound(worst, mistake.loss, std::greater(), &Outcome::loss),
+               mistake);
+  if (worst.size() > kMostKept) worst.pop_back();
+}
+
+Evaluation evaluate_classes(Learner& learner, const Dataset& data, std::span<const uint32_t> rows,
+                            const Head& head, Findings* findings) {
+  Evaluation result{.samples = std::ssize(rows)};
+  result.confusion.assign(head.classes, std::vector<int64_t>(head.classes));
+  for_each_output(learner, data, rows, head, [&](uint32_t row, std::span<const float> logits) {
+    const Output output(logits, head.loss);
+    const int label = data.labels[row];
+    const int guess = output.best();
+    const double loss = output.loss(label);
+    result.loss += loss;
+    result.accuracy += guess == label ? 1 : 0;
+    ++result.confusion[label][guess];
+    if (guess != label) note_mistake(findings, {row, loss, guess, output.probability(guess)});
+  });
+  result.loss /= static_cast<double>(result.samples);
+  result.accuracy /= static_cast<double>(result.samples);
+  return result;
+}
+
+Evaluation evaluate_values(Learner& learner, const Dataset& data, std::span<const uint32_t> rows,
+                           const Head& head, Findings* findings) {
+  constexpr size_t kMostSpread = 600;
+  const size_t spread_step = rows.size() / kMostSpread + 1;
+  size_t seen = 0;
+  double squares = 0;
+  double distances = 0;
+  for_each_output(learner, data, rows, head, [&](uint32_t row, std::span<const float> output) {
+    const double value = head.target->target_of(output[0]);
+    const double error = value - data.targets[row];
+    squares += error * error;
+    distances += std::abs(error);
+    const Outcome outcome{.row = row, .loss = error * error, .value = value};
+    note_mistake(findings, outcome);
+    if (findings != nullptr && seen++ % spread_step == 0) findings->spread.push_back(outcome);
+  });
+  const auto count = static_cast<double>(rows.size());
+  const double loss = squares / count;
+  Errors errors{std::sqrt(loss), distances / count};
+  if (const double variance = target_moments(data, rows).variance; variance > 0)
+    errors.r2 = 1 - loss / variance;
+  return {.samples = std::ssize(rows), .loss = loss, .errors = errors};
 }
 
 }  // namespace
@@ -79,26 +131,32 @@ double evaluation_bytes(int classes) {
 }
 
 Evaluation evaluate(Learner& learner, const Dataset& data, std::span<const uint32_t> rows,
-                    Head head) {
-  Evaluation result{.samples = std::ssize(rows)};
-  result.confusion.assign(head.classes, std::vector<int64_t>(head.classes));
-  for_each_output(learner, data, rows, head, [&](uint32_t row, const Output& output) {
-    const int label = data.labels[row];
-    result.loss += output.loss(label);
-    result.accuracy += output.best() == label ? 1 : 0;
-    ++result.confusion[label][output.best()];
-  });
-  result.loss /= static_cast<double>(result.samples);
-  result.accuracy /= static_cast<double>(result.samples);
-  return result;
+                    const Head& head, Findings* findings) {
+  return (head.target ? evaluate_values : evaluate_classes)(learner, data, rows, head, findings);
+}
+
+std::vector<std::pair<const char*, double>> named_scores(const Evaluation& evaluation) {
+  const std::optional<Errors>& errors = evaluation.errors;
+  if (!errors) return {{"accuracy", evaluation.accuracy}};
+  std::vector<std::pair<const char*, double>> scores{{"rmse", errors->rmse}, {"mae", errors->mae}};
+  if (errors->r2) scores.emplace_back("r2", *errors->r2);
+  return scores;
 }
 
 Predictions predict(Learner& learner, const Dataset& data, std::span<const uint32_t> rows,
-                    Head head) {
+                    const Head& head) {
   Predictions result;
+  if (head.target) {
+    for_each_output(
+        learner, data, rows, head, [&](uint32_t /*row*/, std::span<const float> output) {
+          result.values.push_back(static_cast<float>(head.target->target_of(output[0])));
+        });
+    return result;
+  }
   result.labels.reserve(rows.size());
   result.probabilities.reserve(rows.size() * head.classes);
-  for_each_output(learner, data, rows, head, [&](uint32_t /*row*/, const Output& output) {
+  for_each_output(learner, data, rows, head, [&](uint32_t /*row*/, std::span<const float> logits) {
+    const Output output(logits, head.loss);
     result.labels.push_back(output.best());
     for (int label = 0; label < head.classes; ++label) {
       result.probabilities.push_back(static_cast<float>(output.probability(label)));

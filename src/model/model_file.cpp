@@ -4,18 +4,16 @@
 
 #include <algorithm>
 #include <charconv>
-#include <limits>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/checksum.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/log.h"
+#include "base/finite.h"
 #include "base/wording.h"
-#include "model/finite.h"
+#include "model/preprocessing_json.h"
 #include "model/safetensors.h"
-#include "model/sizes.h"
 #include "recipe/recipe.h"
 
 namespace paceline {
@@ -24,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 // The keys of the metadata.
 constexpr const char* kVersionKey = "paceline_format";
@@ -70,45 +68,12 @@ void require_intact(const Safetensors& file) {
   }
 }
 
-// A float widens to double exactly, and JSON prints a double so that it parses back exactly.
-json to_json(const Preprocessing& preprocessing) {
-  return {{"shape", sizes_of(preprocessing.shape)},
-          {"pad", preprocessing.pad},
-          {"divisor", preprocessing.divisor},
-          {"mean", preprocessing.mean},
-          {"deviation", preprocessing.deviation}};
-}
-
-int parse_size(const json& value, int least) {
-  // Leaves room to add the padding.
-  constexpr int kMost = std::numeric_limits<int>::max() / 4;
-  if (!value.is_number_unsigned() || value.get<uint64_t>() > kMost || value.get<int>() < least) {
-    reject("its preprocessing has an impossible size");
+Classes parse_classes(const std::string& text) {
+  try {
+    return json::parse(text).get<Classes>();
+  } catch (const json::exception& error) {
+    reject("its classes are malformed: {}", error.what());
   }
-  return value.get<int>();
-}
-
-Shape parse_shape(const json& sizes) {
-  const int channels = parse_size(sizes.at(0), 1);
-  if (sizes.size() == 1) return Shape::features(channels);
-  return {channels, parse_size(sizes.at(1), 1), parse_size(sizes.at(2), 1)};
-}
-
-Preprocessing parse_preprocessing(const json& stored) {
-  Preprocessing parsed{.shape = parse_shape(stored.at("shape")),
-                       .pad = parse_size(stored.at("pad"), 0),
-                       .divisor = stored.at("divisor").get<float>(),
-                       .mean = stored.at("mean").get<std::vector<float>>(),
-                       .deviation = stored.at("deviation").get<std::vector<float>>()};
-  const auto can_divide = [](float value) { return std::isfinite(value) && value > 0; };
-  const bool consistent = std::ssize(parsed.mean) == parsed.shape.channels &&
-                          parsed.deviation.size() == parsed.mean.size() &&
-                          (parsed.pad == 0 || !parsed.shape.flat);
-  if (!consistent || !all_finite(parsed.mean) || !can_divide(parsed.divisor) ||
-      !std::all_of(parsed.deviation.begin(), parsed.deviation.end(), can_divide)) {
-    reject("its preprocessing has impossible values");
-  }
-  return parsed;
 }
 
 /// What keeps `tensors` from being the weights of `network`.
@@ -137,27 +102,21 @@ std::vector<std::string> mismatches(const Tensors& tensors, const Network& netwo
   return found;
 }
 
-void require_fit(const Tensors& tensors, const Network& network) {
-  const std::vector<std::string> found = mismatches(tensors, network);
-  if (!found.empty()) reject("its tensors do not fit the layers: {}", first_few(found));
-}
-
 StoredModel decode_model(Safetensors file) {
   if (!file.metadata.contains(kVersionKey)) {
     reject("it holds tensors, but no layers or classes, so it suits only `paceline train --init`");
   }
   require_intact(file);
-  StoredModel model{.checkpoint = detach(file)};
-  try {
-    model.preprocessing = parse_preprocessing(json::parse(field(file.metadata, kPreprocessingKey)));
-    model.classes = json::parse(field(file.metadata, kClassesKey)).get<Classes>();
-  } catch (const json::exception& error) {
-    reject("its preprocessing or classes are malformed: {}", error.what());
-  }
-  if (model.classes.empty()) reject("it has no classes");
+  Scaling scaling = parse_scaling(field(file.metadata, kPreprocessingKey));
+  StoredModel model{.preprocessing = std::move(scaling.input),
+                    .classes = parse_classes(field(file.metadata, kClassesKey)),
+                    .checkpoint = detach(file)};
+  if (model.classes.empty() != scaling.target.has_value())
+    reject("it must have either classes or a target");
   model.network =
       resolve_network(parse_model(field(file.metadata, kModelKey), "layers"),
-                      model.preprocessing.padded_shape(), static_cast<int>(model.classes.size()));
+                      model.preprocessing.padded_shape(), std::max<int>(1, model.classes.size()));
+  model.network.target = scaling.target;
   require_fit(file.tensors, model.network);
   model.weights = std::move(file.tensors);
   return model;
@@ -178,35 +137,6 @@ auto decode_file(const fs::path& path, const Decode& decode) {
   return naming_file(file, [&] { return decode(std::move(content)); });
 }
 
-/// Statistics of another split of the same data differ by far less than this.
-bool scales_alike(const Preprocessing& one, const Preprocessing& other) {
-  constexpr float kTolerance = 0.1F;
-  if (one.padded_shape() != other.padded_shape() || one.pad != other.pad ||
-      one.divisor != other.divisor)
-    return false;
-  for (size_t channel = 0; channel < one.mean.size(); ++channel) {
-    const float allowed = kTolerance * one.deviation[channel];
-    if (std::abs(one.mean[channel] - other.mean[channel]) > allowed ||
-        std::abs(one.deviation[channel] - other.deviation[channel]) > allowed) {
-      return false;
-    }
-  }
-  return true;
-}
-
-void warn_of_other_data(const fs::path& path, const StoredModel& found, const StoredModel& wanted) {
-  if (found.classes != wanted.classes) {
-    log::train.warn(fmt::format("{} was trained on other classes: {}", path.string(),
-                                excerpt(joined(found.classes))));
-  }
-  if (!scales_alike(found.preprocessing, wanted.preprocessing)) {
-    log::train.warn(
-        path.string() +
-        " was trained on inputs of another size or scale, so its weights may do worse here "
-        "at first");
-  }
-}
-
 }  // namespace
 
 void require_known_format(const char* what, int version, int newest_known) {
@@ -214,6 +144,11 @@ void require_known_format(const char* what, int version, int newest_known) {
   throw NewerFormat(
       fmt::format("it has {} version {}, and this Paceline reads up to {}; use a newer Paceline",
                   what, version, newest_known));
+}
+
+void require_fit(const Tensors& tensors, const Network& network) {
+  const std::vector<std::string> found = mismatches(tensors, network);
+  if (!found.empty()) reject("its tensors do not fit the layers: {}", first_few(found));
 }
 
 std::string encode_model(StoredModel model) {
@@ -224,7 +159,7 @@ std::string encode_model(StoredModel model) {
   }
   Metadata metadata{{kVersionKey, std::to_string(kFormatVersion)},
                     {kModelKey, print_model(model.network.model)},
-                    {kPreprocessingKey, to_json(model.preprocessing).dump()},
+                    {kPreprocessingKey, print_scaling({model.preprocessing, model.network.target})},
                     {kClassesKey, json(model.classes).dump()}};
   if (model.checkpoint) metadata.emplace(kCheckpointKey, model.checkpoint->text);
   metadata.emplace(kChecksumKey, checksum_of(model.weights, metadata));
@@ -241,16 +176,10 @@ StoredModel load_model(const fs::path& path) {
   return decode_file(path, decode_model);
 }
 
-Tensors load_weights(const fs::path& path, const StoredModel& wanted) {
-  return decode_file(path, [&](Safetensors file) {
-    if (!file.metadata.contains(kVersionKey)) {
-      require_fit(file.tensors, wanted.network);
-      return std::move(file.tensors);
-    }
-    StoredModel found = decode_model(std::move(file));
-    require_fit(found.weights, wanted.network);
-    warn_of_other_data(path, found, wanted);
-    return std::move(found.weights);
+std::variant<StoredModel, Tensors> load_model_or_tensors(const fs::path& path) {
+  return decode_file(path, [](Safetensors file) -> std::variant<StoredModel, Tensors> {
+    if (!file.metadata.contains(kVersionKey)) return std::move(file.tensors);
+    return decode_model(std::move(file));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "base/tensor.h"
 #include "data/dataset.h"
@@ -47,6 +48,7 @@ struct Attachment {
 struct StoredModel {
   Network network;
   Preprocessing preprocessing;
+  /// Empty for regression.
   Classes classes;
   Tensors weights;
   std::optional<Attachment> checkpoint;
@@ -63,9 +65,10 @@ bool is_model(const std::filesystem::path& path);
 /// or holds tensors only.
 StoredModel load_model(const std::filesystem::path& path);
 
-/// The tensors of a model file, or of a state dict that PyTorch saved, for the `wanted` model.
-/// Throws InputError, naming them, if any is missing, extra, misshapen or not finite. Warns if they
-/// were trained for other classes or other preprocessing.
-Tensors load_weights(const std::filesystem::path& path, const StoredModel& wanted);
+/// The same, but a state dict that PyTorch saved gives its tensors.
+std::variant<StoredModel, Tensors> load_model_or_tensors(const std::filesystem::path& path);
+
+/// Throws InputError, naming them, if any tensor is missing, extra, misshapen or not finite.
+void require_fit(const Tensors& tensors, const Network& network);
 
 }  // namespace paceline

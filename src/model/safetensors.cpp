@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/float16.h"
 
 namespace paceline {
 namespace {
@@ -42,13 +43,7 @@ float from_bfloat16(const char* bytes) {
 }
 
 float from_float16(const char* bytes) {
-  const auto bits = load<uint16_t>(bytes);
-  const int exponent = (bits >> 10) & 0x1F;
-  const auto fraction = static_cast<float>(bits & 0x3FF);
-  float size =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 0x1F) size = fraction == 0 ? INFINITY : NAN;
-  return (bits & 0x8000) != 0 ? -size : size;
+  return widen_float16(load<uint16_t>(bytes));
 }
 
 struct Dtype {

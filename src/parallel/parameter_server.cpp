@@ -35,7 +35,7 @@ std::vector<Task> tasks_of(const Worker& worker, std::span<const Step> steps) {
     const int64_t parts = parts_in(steps[step].batch, worker.peers.size(), worker.smallest_batch);
     for (int64_t part = 0; part < parts; ++part) {
       Batch batch = part_of(steps[step].batch, part, parts);
-      batch.global_size = std::ssize(batch.rows);
+      batch.stand_alone();
       tasks.push_back({step, batch});
     }
   }

@@ -45,7 +45,8 @@ Tally train_alone(const Worker& worker, const Step& step) {
            {},
            step.facts};
   if (own.batch.rows.empty()) return {};
-  own.batch.global_size = own.facts.samples = std::ssize(own.batch.rows);
+  own.batch.stand_alone();
+  own.facts.samples = own.batch.global_size;
   own.update = worker.optimizer.update(own.facts);
   return worker.learner.train({&own, 1}).front();
 }

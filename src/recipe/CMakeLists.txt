@@ -13,8 +13,8 @@ file(CONFIGURE OUTPUT builtin_recipes.inc CONTENT "@builtin_recipes@" @ONLY)
 
 paceline_library(recipe
   SOURCES
-    compound_fields.cpp fields.cpp finish.cpp keys.cpp names.cpp overrides.cpp print.cpp read.cpp
-    recipe.cpp value.cpp
+    compound_fields.cpp data_fields.cpp fields.cpp finish.cpp keys.cpp names.cpp overrides.cpp
+    print.cpp read.cpp recipe.cpp settings.cpp value.cpp
   PUBLIC paceline_base
   PRIVATE tomlplusplus::tomlplusplus)
 target_include_directories(paceline_recipe PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -31,11 +31,6 @@ std::optional<std::string> text_in(const Value& value) {
   return found;
 }
 
-bool is_word(const Value& value, std::string_view word) {
-  const auto* found = value.as<std::string>();
-  return found != nullptr && *found == word;
-}
-
 template <class Member, class Found>
 bool store(Member& member, const std::optional<Found>& found) {
   if (found) member = static_cast<Member>(*found);
@@ -122,7 +117,7 @@ Field padding(Extent& member, bool& same, int most) {
   const Field sizes = extent(member, 0, most);
   return {sizes.accepts + ", or \"same\"",
           [&same, read = sizes.read](const Value& value) {
-            same = is_word(value, "same");
+            same = value.is_word("same");
             return same || read(value);
           },
           [&same, print = sizes.print] { return same ? "\"same\"" : print(); }};
@@ -138,28 +133,6 @@ Field decay_pair(std::array<double, 2>& member) {
       [&member] { return fmt::format("[{}, {}]", toml_float(member[0]), toml_float(member[1])); }};
 }
 
-Field portion(decltype(DataSettings::validation)& member) {
-  return {"a count, a fraction below 1, a path or \"none\"",
-          [&member](const Value& value) {
-            if (is_word(value, "none") || real_in(value, 0, 0)) {
-              member = std::monostate();
-              return true;
-            }
-            if (value.as<int64_t>() != nullptr)
-              return store(member, integer_in(value, 1, INT64_MAX));
-            if (const auto* share = value.as<double>()) {
-              return *share < 1 && store(member, real_in(value, 0, 1));
-            }
-            return value.as<bool>() == nullptr && store(member, text_in(value));
-          },
-          [&member] {
-            if (const auto* count = std::get_if<int64_t>(&member)) return std::to_string(*count);
-            if (const auto* share = std::get_if<double>(&member)) return toml_float(*share);
-            const auto* path = std::get_if<std::string>(&member);
-            return toml_string(path != nullptr ? *path : "none");
-          }};
-}
-
 Field layers(std::vector<Layer>& member) {
   return {.accepts = "a list of layers",
           .read = [](const Value& value) { return value.kind == Value::Kind::kList; },
@@ -171,7 +144,7 @@ Field choice(Names names, std::function<void(size_t)> set, std::function<size_t(
   return {(choices.size() > 1 ? "one of " : "") + joined(choices),
           [names, set = std::move(set)](const Value& value) {
             const auto found = std::ranges::find_if(
-                names, [&](std::string_view name) { return is_word(value, name); });
+                names, [&](std::string_view name) { return value.is_word(name); });
             if (found != names.end()) set(found - names.begin());
             return found != names.end();
           },

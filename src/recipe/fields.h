@@ -43,8 +43,6 @@ Field extent(Extent& member, int least, int most);
 Field padding(Extent& member, bool& same, int most);
 /// Two numbers in [0, 1).
 Field decay_pair(std::array<double, 2>& member);
-/// None, a count, a fraction or a path.
-Field portion(decltype(DataSettings::validation)& member);
 Field layers(std::vector<Layer>& member);
 
 // These are made of the fields above.
@@ -61,6 +59,18 @@ Field initialiser(std::optional<Initialiser>& member);
 Field multipliers(Multipliers& member);
 /// Positive integers in rising order.
 Field rising_list(std::vector<int64_t>& member);
+
+// These describe data.
+
+/// None, the data's own, a count, a fraction or a path.
+Field portion(decltype(DataSettings::validation)& member);
+/// True, false, or "auto" for unset.
+Field flag_or_auto(std::optional<bool>& member);
+/// A count of features, or channels, height and width.
+Field shape(std::optional<Shape>& member, int most_side);
+Field column(std::optional<ColumnName>& member);
+Field columns(std::vector<ColumnName>& member);
+Field class_weights(ClassWeights& member);
 
 Field choice(Names names, std::function<void(size_t)> set, std::function<size_t()> get);
 

@@ -76,6 +76,23 @@ void require_validation(const Settings& settings, const Value& asking, std::stri
   }
 }
 
+/// A number has no classes to count, weigh or confuse.
+void finish_regression(Settings& settings, const Value& written) {
+  const auto refuse = [&](bool is_set, const char* section, const char* key) {
+    const Value* entry = find_in(written, section, key);
+    if (!is_set || entry == nullptr) return;
+    reject(
+        "{}: {}.{} = {} needs classes, but a model with the loss mse and one output predicts a "
+        "number",
+        entry->origin, section, key, entry->describe());
+  };
+  refuse(settings.model.label_smoothing > 0, "model", "label_smoothing");
+  refuse(settings.data.sampler == SamplerType::kBalanced, "data", "sampler");
+  refuse(!settings.train.confusion_every.never(), "train", "confusion_every");
+  refuse(settings.train.monitor == Monitor::kAccuracy, "train", "monitor");
+  settings.train.monitor = Monitor::kLoss;
+}
+
 }  // namespace
 
 void finish_layer(Layer& layer, const Value& written) {
@@ -95,6 +112,10 @@ void finish_layer(Layer& layer, const Value& written) {
 void finish_model(const ModelSettings& model, const Value& written) {
   if (model.layers.empty()) {
     reject("{}: model.layers needs at least one layer", origin_of(written, "layers"));
+  }
+  if (model.loss != Loss::kCrossEntropy && model.class_weights != ClassWeights()) {
+    reject("{}: model.class_weights needs the loss cross_entropy",
+           origin_of(written, "class_weights"));
   }
 }
 
@@ -172,6 +193,7 @@ void finish_parallel(const ParallelSettings& parallel, const Value& written) {
 }
 
 void finish_recipe(Settings& settings, const Value& written) {
+  if (settings.model.is_regression()) finish_regression(settings, written);
   if (settings.schedule.type == ScheduleType::kOneCycle) finish_momentum_cycle(settings, written);
   if (settings.schedule.type == ScheduleType::kPlateau) {
     const Value& type = *find_in(written, "schedule", "type");

@@ -35,10 +35,20 @@ Table table_of(DataSettings& data) {
       {
           Key("source", fields::text(data.source), "the data set"),
           Key("validation", fields::portion(data.validation), "the samples to validate on"),
+          Key("test", fields::text(data.test), "the samples to test on"),
           Key("split_seed", integer(data.split_seed, 0, INT64_MAX), "picks the validation samples"),
           Key("normalize", choice(data.normalize), "how each channel or feature is scaled"),
           Key("sampler", choice(data.sampler), "how an epoch draws its samples"),
           Key("pad", integer(data.pad, 0, kMaxSide), "zeros around each image"),
+          Key("shape", fields::shape(data.shape, kMaxSide),
+              "what images are resized to, or rows seen as"),
+          Key("skip_broken", flag(data.skip_broken), "leaves out images that cannot be decoded"),
+          Key("label", fields::column(data.label), "the column to predict"),
+          Key("ignore", fields::columns(data.ignore), "columns that are not read"),
+          Key("ids", fields::columns(data.ids), "columns that are only copied to predictions"),
+          Key("categories", fields::columns(data.categories), "columns whose numbers are names"),
+          Key("header", fields::flag_or_auto(data.header), "whether a table names its columns"),
+          Key("decimal", choice(data.decimal), "settles numbers such as 1,234"),
       }};
 }
 
@@ -66,6 +76,7 @@ Table table_of(TrainSettings& train) {
               "how often to report training's confusion matrix"),
           Key("checkpoint_every", fields::any_interval(train.checkpoint_every),
               "how often to save a checkpoint"),
+          Key("freeze", flag(train.freeze), "trains the last layer alone"),
       },
       [&train](const Value& written) { finish_train(train, written); }};
 }
@@ -253,6 +264,8 @@ Table table_of(ModelSettings& model) {
               Key("loss", choice(model.loss), "what training minimises"),
               Key("label_smoothing", real(model.label_smoothing, 0, 1),
                   "the target's share spread over all classes"),
+              Key("class_weights", fields::class_weights(model.class_weights),
+                  "how much each class counts in training's loss"),
               Key("init", initialiser(model.init), "how conv and dense weights start"),
               Key("bias_init", initialiser(model.bias_init), "how their biases start"),
               Key("layers", fields::layers(model.layers), "the net, from its input on").required(),

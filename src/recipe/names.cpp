@@ -32,6 +32,11 @@ Names names_of(SamplerType /*any*/) {
   return kNames;
 }
 
+Names names_of(DecimalMark /*any*/) {
+  static constexpr std::string_view kNames[] = {"auto", "point", "comma"};
+  return kNames;
+}
+
 Names names_of(Keep /*any*/) {
   static constexpr std::string_view kNames[] = {"best", "last"};
   return kNames;

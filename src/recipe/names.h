@@ -16,6 +16,7 @@ Names names_of(Loss);
 Names names_of(InitialiserType);
 Names names_of(Normalize);
 Names names_of(SamplerType);
+Names names_of(DecimalMark);
 Names names_of(Keep);
 Names names_of(Monitor);
 Names names_of(OptimizerType);

@@ -11,19 +11,51 @@
 namespace paceline {
 namespace {
 
-/// How deep the present line is indented. Empty if all goes on one line.
-using Indent = std::optional<size_t>;
+struct Style {
+  /// How deep the present line is indented. Empty if all goes on one line.
+  std::optional<size_t> indent;
+  /// Leaves out keys that have their defaults.
+  bool brief = false;
+};
 
-std::vector<std::string> assignments(const Table& table, Indent indent);
+std::string layer_list(std::vector<Layer>& layers, Style style);
 
-std::string inline_table(Layer& layer, Indent indent) {
-  return "{ " + joined(assignments(table_of(layer), indent)) + " }";
+std::string value_of(const Key& key, Style style) {
+  return key.field.layers != nullptr ? layer_list(*key.field.layers, style) : key.field.print();
 }
 
-std::string layer_list(std::vector<Layer>& layers, Indent indent) {
+/// Empty if the key does not apply, or is unset.
+std::string assignment(const Table& table, const Key& key, Style style) {
+  const std::string value = table.applies(key) ? value_of(key, style) : "";
+  return value.empty() ? "" : key.name + " = " + value;
+}
+
+/// `defaults` is a table of the same kind.
+bool is_needless(const Table& table, size_t index, const Table& defaults) {
+  const Key& key = table.keys[index];
+  return !key.is_required && value_of(key, {}) == value_of(defaults.keys[index], {});
+}
+
+std::string inline_table(Layer& layer, Style style) {
+  Layer usual{.type = layer.type};
+  if (layer.type != LayerType::kConv) usual.stride = layer.window;
+  const Table table = table_of(layer);
+  const Table defaults = table_of(usual);
+  std::vector<std::string> parts;
+  for (size_t index = 0; index < table.keys.size(); ++index) {
+    if (!style.brief || !is_needless(table, index, defaults))
+      parts.push_back(assignment(table, table.keys[index], style));
+  }
+  std::erase(parts, "");
+  return "{ " + joined(parts) + " }";
+}
+
+std::string layer_list(std::vector<Layer>& layers, Style style) {
+  const std::optional<size_t> indent = style.indent;
+  if (indent) style.indent = *indent + 2;
   std::vector<std::string> items;
   items.reserve(layers.size());
-  for (Layer& layer : layers) items.push_back(inline_table(layer, indent ? *indent + 2 : indent));
+  for (Layer& layer : layers) items.push_back(inline_table(layer, style));
   if (!indent || items.empty()) return "[" + joined(items) + "]";
   const std::string margin(*indent, ' ');
   std::string text = "[\n";
@@ -31,23 +63,24 @@ std::string layer_list(std::vector<Layer>& layers, Indent indent) {
   return text + margin + "]";
 }
 
-std::vector<std::string> assignments(const Table& table, Indent indent) {
-  std::vector<std::string> result;
-  for (const Key& key : table.keys) {
-    if (!table.applies(key)) continue;
-    const Field& field = key.field;
-    const std::string value =
-        field.layers != nullptr ? layer_list(*field.layers, indent) : field.print();
-    if (!value.empty()) result.push_back(key.name + " = " + value);
-  }
-  return result;
-}
+using CommentOn = std::function<std::string(const std::string&)>;
 
-std::string document(const Table& table) {
+/// It is brief if there are `defaults`.
+std::string document(const Table& table, const Table* defaults = nullptr,
+                     const CommentOn& comment_on = {}) {
   std::string text;
-  for (const std::string& line : assignments(table, 0)) text += line + "\n";
-  for (const Table& section : table.sections) {
-    text += fmt::format("\n[{}]\n{}", section.name, document(section));
+  for (size_t index = 0; index < table.keys.size(); ++index) {
+    const Key& key = table.keys[index];
+    const std::string comment = comment_on ? comment_on(table.name + "." + key.name) : "";
+    if (defaults != nullptr && comment.empty() && is_needless(table, index, *defaults)) continue;
+    const std::string line = assignment(table, key, {0, defaults != nullptr});
+    text += comment + line + (line.empty() ? "" : "\n");
+  }
+  for (size_t index = 0; index < table.sections.size(); ++index) {
+    const Table& section = table.sections[index];
+    const std::string keys =
+        document(section, defaults != nullptr ? &defaults->sections[index] : nullptr, comment_on);
+    if (!keys.empty()) text += fmt::format("\n[{}]\n{}", section.name, keys);
   }
   return text;
 }
@@ -82,6 +115,13 @@ std::string print_recipe(const Settings& settings) {
   return document(table_of(copy));
 }
 
+std::string print_brief_recipe(const Settings& settings, const CommentOn& comment_on) {
+  Settings copy = settings;
+  Settings usual;
+  const Table defaults = table_of(usual);
+  return document(table_of(copy), &defaults, comment_on);
+}
+
 std::string print_model(const ModelSettings& model) {
   ModelSettings copy = model;
   return document(table_of(copy));
@@ -89,7 +129,7 @@ std::string print_model(const ModelSettings& model) {
 
 std::string print_layer(const Layer& layer) {
   Layer copy = layer;
-  return inline_table(copy, std::nullopt);
+  return inline_table(copy, {});
 }
 
 std::map<std::string, std::string> recipe_values(const Settings& settings) {

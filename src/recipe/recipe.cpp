@@ -70,6 +70,16 @@ Settings parse_recipe(std::string_view toml, const std::string& origin,
   return settings;
 }
 
+DataSettings parse_data_settings(const std::string& source, const Overrides& overrides) {
+  for (const std::string& change : overrides) {
+    if (!change.starts_with("data."))
+      reject("--set {}: without a recipe, only keys of [data] can be set", excerpt(change));
+  }
+  DataSettings data = parse_recipe(R"(model.layers = [{ type = "flatten" }])", "", overrides).data;
+  data.source = source;
+  return data;
+}
+
 ModelSettings parse_model(std::string_view toml, const std::string& origin) {
   ModelSettings model;
   read_table(table_of(model), parse_toml(toml, origin));

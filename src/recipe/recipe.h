@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -27,8 +28,16 @@ Recipe load_recipe(const std::string& path_or_name, const Overrides& overrides =
 Settings parse_recipe(std::string_view toml, const std::string& origin,
                       const Overrides& overrides = {});
 
+/// For a command that has data but no recipe. The overrides may only be of `[data]`.
+DataSettings parse_data_settings(const std::string& source, const Overrides& overrides);
+
 /// TOML with every default written out, which parses back to the same settings.
 std::string print_recipe(const Settings& settings);
+
+/// The same without the keys that are as in a new Settings. `comment_on("train.epochs")` gives any
+/// whole lines to go above that key, which is then written in any case.
+std::string print_brief_recipe(const Settings& settings,
+                               const std::function<std::string(const std::string&)>& comment_on);
 
 /// The keys of `[model]` alone, without that heading, as a model file keeps them.
 ModelSettings parse_model(std::string_view toml, const std::string& origin);

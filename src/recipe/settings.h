@@ -2,11 +2,13 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "base/shape.h"
 #include "recipe/by_epoch.h"
 
 namespace paceline {
@@ -112,28 +114,57 @@ struct Layer {
 
 enum class Loss { kCrossEntropy, kMse };
 
+/// Stands for a word in a recipe, among other kinds of value.
+struct Automatic {
+  bool operator==(const Automatic&) const = default;
+};
+
+/// None, "balanced", one for each class in order, or some by name.
+using ClassWeights =
+    std::variant<std::monostate, Automatic, std::vector<double>, std::map<std::string, double>>;
+
 struct ModelSettings {
   Loss loss = Loss::kCrossEntropy;
   double label_smoothing = 0;
+  ClassWeights class_weights;
   Initialiser init;
   /// Unless given, PyTorch's goes with PyTorch's weights, and zero with any others.
   std::optional<Initialiser> bias_init;
   std::vector<Layer> layers;
 
+  /// Whether it predicts a number and not a class: its loss is mse, and it ends with one value.
+  bool is_regression() const;
   bool operator==(const ModelSettings&) const = default;
 };
 
 enum class Normalize { kStandard, kNone };
 enum class SamplerType { kShuffle, kInOrder, kUniform, kBalanced };
 
+enum class DecimalMark { kAuto, kPoint, kComma };
+
+/// A table's column by its name, or by its place: from 1, or from -1 at the end.
+using ColumnName = std::variant<int64_t, std::string>;
+
 struct DataSettings {
   std::string source;
-  /// None, a count, a fraction or a path.
-  std::variant<std::monostate, int64_t, double, std::string> validation;
+  /// None, the data's own split if it has one, a count, a fraction or a path.
+  std::variant<std::monostate, Automatic, int64_t, double, std::string> validation = Automatic{};
+  /// A path that takes the place of the data's own test split.
+  std::string test;
   int64_t split_seed = 0;
   Normalize normalize = Normalize::kStandard;
   SamplerType sampler = SamplerType::kShuffle;
   int pad = 0;
+  /// What image files are resized to, or rows are seen as.
+  std::optional<Shape> shape;
+  bool skip_broken = false;
+
+  std::optional<ColumnName> label;
+  std::vector<ColumnName> ignore;
+  std::vector<ColumnName> ids;
+  std::vector<ColumnName> categories;
+  std::optional<bool> header;
+  DecimalMark decimal = DecimalMark::kAuto;
 
   bool operator==(const DataSettings&) const = default;
 };
@@ -164,6 +195,7 @@ struct TrainSettings {
   Keep keep = Keep::kBest;
   Interval confusion_every;
   Interval checkpoint_every{Interval::Unit::kSeconds, 60};
+  bool freeze = false;
 
   bool operator==(const TrainSettings&) const = default;
 };

@@ -32,6 +32,9 @@ struct Value {
     return std::get_if<T>(&scalar);
   }
   bool is_pair() const { return kind == Kind::kList && items.size() == 2; }
+  bool is_word(std::string_view text) const {
+    return as<std::string>() != nullptr && *as<std::string>() == text;
+  }
   /// A table's entry, or null.
   const Value* find(std::string_view name) const;
   /// For messages: `3`, `"relu"`, `[1, 2]`, `{ a = 1 }`.

@@ -104,11 +104,13 @@ void CheckpointKeeper::observe(const Progress& progress) {
 
 void CheckpointKeeper::save_by(void (CheckpointStore::*write)(Checkpoint)) {
   if (job_.anywhere(store_ != nullptr && store_->has(state_.position.step))) return;
+  const Stopwatch stopwatch;
   Checkpoint checkpoint = blank_;
   checkpoint.state = state_;
   capture_tensors(checkpoint, job_);
   if (store_ != nullptr) (store_->*write)(std::move(checkpoint));
   since_attempt_ = {};
+  seconds_ += stopwatch.seconds();
 }
 
 }  // namespace paceline

@@ -2,11 +2,11 @@
 
 #include <optional>
 
+#include "base/stopwatch.h"
 #include "report/metrics.h"
 #include "report/run_folder.h"
 #include "train/checkpoint.h"
 #include "train/observer.h"
-#include "train/stopwatch.h"
 
 namespace paceline {
 
@@ -56,6 +56,9 @@ class CheckpointKeeper : public Observer {
   void save() { save_by(&CheckpointStore::write); }
   void try_to_save() { save_by(&CheckpointStore::try_to_write); }
 
+  /// That all its saving has taken.
+  double seconds() const { return seconds_; }
+
  private:
   void save_by(void (CheckpointStore::*write)(Checkpoint));
 
@@ -64,6 +67,7 @@ class CheckpointKeeper : public Observer {
   Checkpoint blank_;
   CheckpointStore* store_;
   Stopwatch since_attempt_;
+  double seconds_ = 0;
 };
 
 }  // namespace paceline

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "model/inference.h"
 
 namespace paceline {
 namespace {
@@ -42,14 +43,17 @@ void MetricsLog::observe(const Progress& progress) {
   if (progress.confusion)
     add_line("confusion", progress, R"("confusion":)" + json_of(*progress.confusion));
   if (progress.ends_epoch) {
-    add_line("epoch", progress,
-             fmt::format(R"("train_loss":{},"train_accuracy":{})", progress.epoch_loss,
-                         progress.epoch_accuracy));
+    std::string fields = fmt::format(R"("train_loss":{})", progress.epoch_loss);
+    if (progress.epoch_accuracy)
+      fields += fmt::format(R"(,"train_accuracy":{})", *progress.epoch_accuracy);
+    add_line("epoch", progress, fields);
   }
   if (progress.validation) {
-    add_line("validation", progress,
-             fmt::format(R"("validation_loss":{},"validation_accuracy":{})",
-                         progress.validation->loss, progress.validation->accuracy));
+    std::string fields = fmt::format(R"("validation_loss":{})", progress.validation->loss);
+    for (const auto& [name, score] : named_scores(*progress.validation)) {
+      fields += fmt::format(R"(,"validation_{}":{})", name, score);
+    }
+    add_line("validation", progress, fields);
   }
   write_pending(/*durably=*/false);
   if (progress.ends_run && failing_) log::train.warn("the metrics lack their last lines");

@@ -6,13 +6,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <sstream>
-#include <tuple>
 #include <utility>
 
 #include "base/log.h"
-#include "train/stopwatch.h"
+#include "base/stopwatch.h"
+#include "base/text.h"
 #include "train/thinning.h"
 
 namespace paceline {
@@ -49,17 +48,24 @@ std::string figures(const Progress& progress, double seconds_left) {
                      time_left_text(seconds_left));
 }
 
+/// A regression has no accuracy, and its loss is the square of its error.
+std::string scores_text(double loss, std::optional<double> accuracy) {
+  return loss_text(loss) + (accuracy ? fmt::format("  accuracy {:.2f}%", 100 * *accuracy)
+                                     : "  rmse " + rounded(std::sqrt(loss)));
+}
+
 std::string milestone_line(const Progress& progress) {
   std::string line = epoch_text(progress);
   if (progress.ends_epoch) {
-    line += fmt::format("  {}  accuracy {:.2f}%  {}", loss_text(progress.epoch_loss),
-                        100 * progress.epoch_accuracy, speed_text(progress));
+    line += fmt::format("  {}  {}", scores_text(progress.epoch_loss, progress.epoch_accuracy),
+                        speed_text(progress));
   } else {
     line += fmt::format("  step {}", progress.step);
   }
-  if (progress.validation) {
-    line += fmt::format("  rate {:.3g}  validation: {}  accuracy {:.2f}%", progress.learning_rate,
-                        loss_text(progress.validation->loss), 100 * progress.validation->accuracy);
+  if (const std::optional<Evaluation>& scores = progress.validation) {
+    line += fmt::format(
+        "  rate {:.3g}  validation: {}", progress.learning_rate,
+        scores_text(scores->loss, scores->errors ? std::nullopt : std::optional(scores->accuracy)));
   }
   return line;
 }
@@ -149,10 +155,8 @@ class TerminalBar : public Display {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
   }
 
-  /// Overwrites the last bar with spaces, which needs no escape code and so suits any terminal.
   void draw(const std::string& bar) {
-    const size_t blank = std::min<size_t>(drawn_, columns() - 1);
-    std::ignore = std::fputs(fmt::format("\r{:{}}\r{}", "", blank, bar).c_str(), stderr);
+    log::overwrite_line(std::min<size_t>(drawn_, columns() - 1), bar);
     drawn_ = bar.size();
   }
 

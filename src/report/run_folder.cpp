@@ -26,6 +26,10 @@ constexpr std::string_view kCheckpointStart = "checkpoint-";
 constexpr std::string_view kEarlierModelStart = "earlier-model-";
 constexpr std::string_view kTensorsEnd = ".safetensors";
 constexpr std::string_view kRecipeFileName = "recipe.toml";
+constexpr std::string_view kReportFileName = "report.html";
+/// TensorBoard reads the files that have "tfevents" in their names, in the order of those.
+constexpr std::string_view kEventsStart = "events.out.tfevents.";
+constexpr std::string_view kEventsEnd = ".paceline";
 
 /// The N of each entry of `folder` that is named `start`N`end`, highest first.
 std::vector<int64_t> numbers_in(const fs::path& folder, std::string_view start,
@@ -78,8 +82,9 @@ RunFolder::RunFolder(const fs::path& out, const std::string& name, Use use, cons
     }
     lock();
     use == Use::kResume ? require_resumable() : require_no_run();
-    for (const std::string_view start : {kCheckpointStart, kEarlierModelStart, kRecipeFileName,
-                                         std::string_view(kModelFileName)}) {
+    for (const std::string_view start :
+         {kCheckpointStart, kEarlierModelStart, kRecipeFileName, kReportFileName, kEventsStart,
+          std::string_view(kModelFileName)}) {
       remove_partial_writes(path_, start);
     }
   } catch (const std::system_error& error) {
@@ -107,6 +112,18 @@ fs::path RunFolder::model_file() const {
 
 fs::path RunFolder::recipe_file() const {
   return path_ / kRecipeFileName;
+}
+
+fs::path RunFolder::report_file() const {
+  return path_ / kReportFileName;
+}
+
+fs::path RunFolder::events_file(int64_t number) const {
+  return path_ / fmt::format("{}{}{}", kEventsStart, number, kEventsEnd);
+}
+
+std::vector<int64_t> RunFolder::events_numbers() const {
+  return numbers_in(path_, kEventsStart, kEventsEnd);
 }
 
 fs::path RunFolder::checkpoint_file(int64_t step) const {
@@ -157,7 +174,7 @@ void RunFolder::lock() {
 }
 
 void RunFolder::require_no_run() const {
-  std::vector<fs::path> files{model_file(), recipe_file(), metrics_file()};
+  std::vector<fs::path> files{model_file(), recipe_file(), metrics_file(), report_file()};
   for (const int64_t step : checkpoint_steps()) files.push_back(checkpoint_file(step));
   for (const fs::path& file : files) {
     if (is_present(file)) {
@@ -180,7 +197,7 @@ void RunFolder::require_resumable() const {
   };
   if (is_present(model_file())) refuse(model_file());
   if (is_resolved_recipe(recipe_file())) return;
-  for (const fs::path& file : {recipe_file(), metrics_file()}) {
+  for (const fs::path& file : {recipe_file(), metrics_file(), report_file()}) {
     if (is_present(file)) refuse(file);
   }
 }

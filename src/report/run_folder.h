@@ -32,6 +32,10 @@ class RunFolder {
   std::filesystem::path model_file() const;
   std::filesystem::path recipe_file() const;
   std::filesystem::path metrics_file() const { return path_ / "metrics.jsonl"; }
+  std::filesystem::path report_file() const;
+  std::filesystem::path events_file(int64_t number) const;
+  /// Of the event files that there are, newest first.
+  std::vector<int64_t> events_numbers() const;
   std::filesystem::path checkpoint_file(int64_t step) const;
   /// Of the checkpoint files that there are, newest first.
   std::vector<int64_t> checkpoint_steps() const;

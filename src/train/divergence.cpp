@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "model/finite.h"
+#include "base/finite.h"
 
 namespace paceline {
 

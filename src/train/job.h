@@ -30,6 +30,8 @@ struct Job {
   const Optimizer& optimizer;
   /// The learner again, if it stands for several workers. Each of them then runs the same job.
   Ensemble* ensemble = nullptr;
+  /// Empty if all classes count alike.
+  std::span<const float> class_weights;
 
   /// Whether it holds on any worker. All must ask together.
   bool anywhere(bool condition) const {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/stopwatch.h"
 #include "train/divergence.h"
 #include "train/stepper.h"
-#include "train/stopwatch.h"
 #include "train/thinning.h"
 #include "train/validation.h"
 
@@ -29,19 +29,29 @@ CurvePoint take_curve_point(TrainingState& state, int64_t step, int64_t samples)
 Progress progress_of(const Job& job, const TrainingState& state) {
   const Position& at = state.position;
   const Tally& epoch = state.epoch_sums;
-  return {.step = at.step,
-          .steps = job.pace.steps,
-          .epoch = at.epoch + 1,
-          .epochs = job.pace.epochs,
-          .samples = at.samples,
-          .train_seconds = state.train_seconds,
-          .share_done =
-              at.step == job.pace.steps ? 1 : static_cast<double>(at.samples) / job.pace.samples,
-          .recent_loss = epoch.mean_loss(),
-          .epoch_loss = epoch.mean_loss(),
-          .epoch_accuracy = static_cast<double>(epoch.correct) /
-                            static_cast<double>(std::max<int64_t>(1, epoch.samples)),
-          .learning_rate = state.learning_rate};
+  Progress progress{.step = at.step,
+                    .steps = job.pace.steps,
+                    .epoch = at.epoch + 1,
+                    .epochs = job.pace.epochs,
+                    .samples = at.samples,
+                    .train_seconds = state.train_seconds,
+                    .share_done = at.step == job.pace.steps
+                                      ? 1
+                                      : static_cast<double>(at.samples) / job.pace.samples,
+                    .recent_loss = epoch.mean_loss(),
+                    .epoch_loss = epoch.mean_loss(),
+                    .learning_rate = state.learning_rate};
+  if (!job.head.target) {
+    progress.epoch_accuracy = static_cast<double>(epoch.correct) /
+                              static_cast<double>(std::max<int64_t>(1, epoch.samples));
+  }
+  return progress;
+}
+
+void add_validation(const Job& job, TrainingState& state, Progress& progress) {
+  const Stopwatch stopwatch;
+  progress.validation = validate(job, state);
+  progress.validation_seconds = stopwatch.seconds();
 }
 
 /// Sums go step by step, so they do not depend on where a chunk, or a resumed run, starts.
@@ -77,7 +87,7 @@ void review(const Job& job, TrainingState& state, Progress& progress) {
   const TrainSettings& train = job.settings.train;
   progress.ends_epoch = job.pace.ends_epoch(state.position);
   if (!job.validation.rows.empty() && job.pace.is_due(train.validate_every, state.position)) {
-    progress.validation = validate(job, state);
+    add_validation(job, state, progress);
   } else if (progress.ends_epoch) {
     require_finite_weights(job, state.position.step);
   }
@@ -108,7 +118,7 @@ Progress last_progress(const Job& job, TrainingState& state) {
     progress.curve.push_back(take_curve_point(state, at.step, at.samples));
   if (!state.confusion.empty()) progress.confusion = std::exchange(state.confusion, {});
   if (!job.validation.rows.empty() && state.validated_step != at.step)
-    progress.validation = validate(job, state);
+    add_validation(job, state, progress);
   return progress;
 }
 
@@ -138,12 +148,12 @@ StopReason run_training(const Job& job, TrainingState& state, Observers observer
 }
 
 std::optional<Evaluation> conclude_training(const Job& job, TrainingState& state,
-                                            Observers observers) {
+                                            Observers observers, Findings* findings) {
   const Progress progress = last_progress(job, state);
   for (Observer* observer : observers) observer->observe(progress);
   if (job.validation.rows.empty()) return std::nullopt;
   if (state.best) job.learner.pack(state.best->weights, job.learner.weights().values);
-  return score(job, job.validation, state.position.step);
+  return score(job, job.validation, state.position.step, findings);
 }
 
 }  // namespace paceline

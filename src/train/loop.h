@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "model/inference.h"
 #include "paceline/stop_reason.h"
 #include "train/job.h"
 #include "train/observer.h"
@@ -26,6 +27,6 @@ StopReason run_training(const Job& job, TrainingState& state, Observers observer
 /// Does what only the end of a run calls for, and leaves the learner with the weights to keep.
 /// Returns their scores, if there is a validation split.
 std::optional<Evaluation> conclude_training(const Job& job, TrainingState& state,
-                                            Observers observers);
+                                            Observers observers, Findings* findings = nullptr);
 
 }  // namespace paceline

@@ -38,12 +38,13 @@ void add_fingerprints(Values& data, const std::string& split, const Dataset& sam
                         samples.size * samples.sample_bytes());
   data[split + " samples"] = fmt::format("{} of {} with {}", samples.size, samples.shape.text(),
                                          Checksum().add(bytes).text());
-  data[split + " labels"] = Checksum().add(samples.labels).text();
+  data[split + " labels"] = Checksum().add(samples.labels).add(samples.targets).text();
 }
 
 Provenance trace_provenance(Settings settings, const Dataset& training, const Dataset* validation,
                             const Classes& classes) {
   settings.data.source.clear();
+  settings.data.test.clear();
   if (auto* path = std::get_if<std::string>(&settings.data.validation)) *path = "a path";
   Provenance provenance{std::move(settings), {{"classes", joined(classes)}}};
   add_fingerprints(provenance.data, "training", training);

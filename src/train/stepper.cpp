@@ -61,7 +61,8 @@ Batch Stepper::batch_at(const Position& position, const EpochPace& epoch) {
               .rows = std::span(order_).subspan(position.cursor, size),
               .epoch = position.epoch,
               .position = position.cursor,
-              .global_size = size};
+              .class_weights = job_.class_weights};
+  batch.stand_alone();
   if (!guesses_.empty()) batch.guesses = std::span(guesses_).subspan(position.cursor, size);
   return batch;
 }

@@ -62,9 +62,9 @@ bool is_out_of_patience(const Job& job, const TrainingState& state) {
 
 }  // namespace
 
-Evaluation score(const Job& job, const Subset& subset, int64_t step) {
+Evaluation score(const Job& job, const Subset& subset, int64_t step, Findings* findings) {
   try {
-    return evaluate(job.learner, *subset.data, subset.rows, job.head);
+    return evaluate(job.learner, *subset.data, subset.rows, job.head, findings);
   } catch (const NonFiniteOutput& error) {
     fail_diverged(job, fmt::format("after step {}, {}", step, error.what()));
   }

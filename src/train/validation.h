@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "model/inference.h"
 #include "paceline/stop_reason.h"
 #include "train/job.h"
 #include "train/state.h"
@@ -10,7 +11,7 @@
 namespace paceline {
 
 /// Throws RunError if the model overflows. `step` is for that message.
-Evaluation score(const Job& job, const Subset& subset, int64_t step);
+Evaluation score(const Job& job, const Subset& subset, int64_t step, Findings* findings = nullptr);
 
 /// Scores the validation split, and notes in `state` what follows from it.
 Evaluation validate(const Job& job, TrainingState& state);

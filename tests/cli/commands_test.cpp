@@ -78,8 +78,10 @@ TEST_F(CommandsTest, TrainPrintsASummaryAndLogsPlainLines) {
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("runs/toy-1"), HasSubstr("accuracy 100.00%"),
                                  HasSubstr("  5   0  10   0  100.0%\n")));
   EXPECT_THAT(outcome.err, AllOf(HasSubstr("epoch 4/4  loss"), Not(HasSubstr("\r"))));
-  EXPECT_EQ(succeed("ls -A runs/toy-1").out,
-            "checkpoint-40.safetensors\nmetrics.jsonl\nmodel.safetensors\nrecipe.toml\n");
+  EXPECT_THAT(succeed("ls -A runs/toy-1").out,
+              ::testing::MatchesRegex(
+                  "checkpoint-40.safetensors\nevents.out.tfevents.[0-9]+.paceline\nmetrics."
+                  "jsonl\nmodel.safetensors\nrecipe.toml\nreport.html\n"));
   EXPECT_EQ(succeed(kTrain + "--quiet").err, "");
   EXPECT_TRUE(project_.has("runs/toy-2/model.safetensors"));
 }
@@ -318,13 +320,21 @@ TEST_F(CommandsTest, ChecksTheFolderBeforeTheData) {
   EXPECT_TRUE(project_.read("a/model.safetensors") == model);
 }
 
+TEST_F(CommandsTest, WhatWatchesValidationNeedsSomeSamplesForIt) {
+  EXPECT_THAT(refusal_of(kTrain + "--set schedule.type=plateau"),
+              HasSubstr("a plateau schedule needs samples"));
+  EXPECT_THAT(refusal_of(kTrain + "--set early_stopping.patience=2epochs"),
+              HasSubstr("early stopping needs samples"));
+}
+
 TEST_F(CommandsTest, ARunThatFailsSavesNoModel) {
   EXPECT_THAT(fail_with(1, kTrain + "--out a --set optimizer.learning_rate=1e30"),
               AllOf(HasSubstr("diverged"), HasSubstr("step"), HasSubstr("learning_rate")));
   EXPECT_THAT(fail_with(1, "ulimit -f 3; " + kTrain + "--out b --epochs 1"),
               HasSubstr("cannot write b/model.safetensors"));
   for (const std::string run : {"a", "b"}) {
-    EXPECT_EQ(succeed("ls -A " + run).out, "metrics.jsonl\nrecipe.toml\n");
+    EXPECT_EQ(succeed("ls -A -I '*.paceline' -I report.html " + run).out,
+              "metrics.jsonl\nrecipe.toml\n");
   }
 }
 

@@ -67,7 +67,7 @@ TEST_F(StoppingTest, RandomKillsChangeNothing) {
   }
   EXPECT_GE(newest_checkpoint("a"), 45);
   expect_as_unbroken("a", a_little_longer("a"));
-  EXPECT_EQ(std::distance(fs::directory_iterator(project_ / "a"), {}), 5)
+  EXPECT_EQ(std::distance(fs::directory_iterator(project_ / "a"), {}), 7)
       << "something was left behind";
 }
 
@@ -150,8 +150,8 @@ TEST_F(StoppingTest, AFullDiskCostsNoGoodFile) {
   EXPECT_THAT(finished.err, AllOf(HasSubstr("warning: cannot write a/checkpoint-"),
                                   HasSubstr("the run goes on")));
   EXPECT_TRUE(project_.read("a/" + name) == good);
-  EXPECT_EQ(run_script(project_, "ls -A a").out,
-            name + "\nmetrics.jsonl\nmodel.safetensors\nrecipe.toml\n");
+  EXPECT_EQ(run_script(project_, "ls -A -I '*.paceline' a").out,
+            name + "\nmetrics.jsonl\nmodel.safetensors\nrecipe.toml\nreport.html\n");
 }
 
 }  // namespace

@@ -11,8 +11,8 @@ namespace paceline::testing {
 
 /// A CPU learner for a random case, at its starting weights, with the case's steps.
 struct CaseLearner {
-  CaseLearner(const reference::Case& test_case, const cpu::Options& options)
-      : network(resolve_network(test_case.model, test_case.input(), test_case.classes)),
+  CaseLearner(const reference::Case& test_case, const cpu::Options& options, bool freezes = false)
+      : network(network_of(test_case, freezes)),
         learner(cpu::make_learner(network, test_case.preprocessing, options)),
         optimizer(test_case.optimizer, learner->gradients().values.size(), learner->groups()) {
     learner->pack(reference::random_tensors(test_case), learner->weights().values);
@@ -22,6 +22,12 @@ struct CaseLearner {
            optimizer.update(
                {std::ssize(steps), step.rate_factor, step.epoch, std::ssize(step.rows)})});
     }
+  }
+
+  static Network network_of(const reference::Case& test_case, bool freezes) {
+    Network made = resolve_network(test_case.model, test_case.input(), test_case.classes);
+    if (freezes) made.freeze_before_last_layer();
+    return made;
   }
 
   Tensors weights() const { return learner->unpack(learner->weights().values); }

@@ -51,6 +51,47 @@ TEST(CpuLearner, GivesTheSameBytesAgainAndHoweverTheStepsAreCalled) {
   }
 }
 
+/// Its layers before the last have then only the running statistics to go by, as in inference.
+TEST(CpuLearner, FrozenLayersRunAsInInferenceAndStayAsTheyAre) {
+  const std::function<void(std::vector<Layer>&)> stop_dropping = [&](std::vector<Layer>& layers) {
+    for (Layer& layer : layers) {
+      layer.rate = 0;
+      stop_dropping(layer.layers);
+      stop_dropping(layer.shortcut);
+    }
+  };
+  for (int seed = 0; seed < 2 * kCases; ++seed) {
+    Case test_case = reference::random_case(seed);
+    stop_dropping(test_case.model.layers);
+    test_case.model.layers.push_back({.type = LayerType::kDense, .outputs = test_case.classes});
+    test_case.model.label_smoothing = 0;
+    test_case.model.loss = Loss::kMse;
+    const CaseLearner frozen(test_case, options_for(test_case, 1 + seed % 3), /*freezes=*/true);
+    const Batch& batch = frozen.steps.front().batch;
+    std::vector<float> outputs(batch.rows.size() * test_case.classes);
+    frozen.learner->infer(test_case.data, batch.rows, outputs);
+    double expected = 0;
+    for (int i = 0; i < std::ssize(outputs); ++i) {
+      const bool is_label =
+          test_case.data.labels[batch.rows[i / test_case.classes]] == i % test_case.classes;
+      expected +=
+          std::pow(outputs[i] - (is_label ? 1 : 0), 2) / static_cast<double>(outputs.size());
+    }
+    EXPECT_NEAR(frozen.learner->train(frozen.steps).front().mean_loss(), expected,
+                1e-4 * (1 + expected))
+        << seed;
+
+    const Tensors start = reference::random_tensors(test_case);
+    for (const auto& [name, tensor] : frozen.weights()) {
+      if (!frozen.network.is_of_last_layer(name)) {
+        EXPECT_EQ(tensor, start.at(name)) << seed << " " << name;
+      }
+    }
+    EXPECT_EQ(frozen.gradients().size(), 2);
+    EXPECT_NE(frozen.weights(), start) << seed;
+  }
+}
+
 /// Two learners, each on its own thread, that sum their statistics.
 class Peers {
  public:
@@ -241,6 +282,25 @@ TEST(CpuPlan, KeepsATinyStepOnOneThread) {
 TEST(CpuTarget, NamesTheAvailableOnesWhenAskedForAnother) {
   EXPECT_THAT(testing::input_error_of([] { cpu::use_vector_target("mmx"); }),
               HasSubstr(cpu::vector_targets().front()));
+}
+
+TEST(CpuLearner, AWideLayerTakesABatchOfSeveralChunks) {
+  std::vector<float> inputs(700);
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = std::sin(static_cast<float>(i));
+  const Case test_case = two_feature_case({{.type = LayerType::kDense, .outputs = 400},
+                                           {.type = LayerType::kTanh},
+                                           {.type = LayerType::kDense, .outputs = 2}},
+                                          inputs);
+  const CaseLearner wide(test_case,
+                         {.threads = 2, .batch_size = 700, .tuning = {.wide_weights = 1}});
+  wide.learner->gradient(wide.steps.front().batch, nullptr);
+
+  const reference::Trainer trainer(test_case.model, test_case.optimizer, test_case.input(),
+                                   reference::widen(reference::random_tensors(test_case)));
+  const reference::Arrays wanted = trainer.gradient(test_case.batch(test_case.steps[0])).gradients;
+  for (const auto& [name, values] : reference::widen(wide.gradients())) {
+    EXPECT_THAT(values, ::testing::Pointwise(::testing::DoubleNear(1e-5), wanted.at(name))) << name;
+  }
 }
 
 }  // namespace

@@ -7,10 +7,11 @@
 #include <set>
 
 #include "archives.h"
+#include "base/checksum.h"
 #include "base/files.h"
-#include "data/catalogue.h"
+#include "data/named/catalogue.h"
+#include "data/named/transfer.h"
 #include "data/open.h"
-#include "data/transfer.h"
 #include "mock_server.h"
 #include "support/idx_files.h"
 #include "support/input_error.h"
@@ -174,7 +175,7 @@ TEST_F(Download, KnowsItsSetsByName) {
   const MockServer mirror{};
   set_variable("PACELINE_MIRROR", mirror.url());
   write_idx_split(folder_, "data/mnist/train", {1, 1}, {0, 0, 0}, {0, 1, 1});
-  EXPECT_EQ(open_splits("mnist").train.size, 3);
+  EXPECT_EQ(open_splits({.source = "mnist"}).train.size, 3);
   EXPECT_EQ(fetch_named_set("mnist"), folder_ / "data/mnist");
   EXPECT_THAT(input_error_of([] { fetch_named_set("cifar-10"); }),
               HasSubstr("did you mean cifar10?"));

@@ -36,11 +36,15 @@ std::string two_labels() {
   return idx_file({2}, {10, 9});
 }
 
+Splits open_path(const fs::path& path) {
+  return open_splits({.source = path});
+}
+
 /// Opens a folder that holds just these files.
 Splits open_files(const Members& files) {
   const ScratchFolder folder;
   for (const auto& [name, content] : files) folder.write(name, content);
-  return open_splits(folder.path());
+  return open_path(folder.path());
 }
 
 std::string error_of(const Members& files) {
@@ -134,7 +138,7 @@ TEST(Idx, BadLabelsAreNamed) {
   const std::pair<std::string, const char*> cases[] = {
       {idx_file({3}, {0, 1, 2}), "has 3 labels"},
       {two_images(), "are the files swapped?"},
-      {idx_file<int32_t>({2, 3}, {0, 1, 0, 0, 0, 1}), "one-hot"},
+      {idx_file<int32_t>({2, 3}, {0, 1, 0, 1, 0, 1}), "row 1 (from 0) has 2 ones"},
       {idx_file<float>({2}, {1, 0.5}), "label 1 (from 0) is 0.5"},
       {idx_file<float>({2}, {INFINITY, 1}), "is inf"},
   };
@@ -183,10 +187,10 @@ TEST(Folders, SayWhatIsMissingOrAmbiguous) {
   };
   for (const auto& [files, message] : cases) EXPECT_THAT(error_of(files), HasSubstr(message));
   const ScratchFolder folder;
-  EXPECT_THAT(input_error_of([&] { open_splits(folder / "none"); }), HasSubstr("(mnist, "));
-  EXPECT_THAT(input_error_of([&] { open_splits(folder.write("a.tar.gz", "x")); }),
+  EXPECT_THAT(input_error_of([&] { open_path(folder / "none"); }), HasSubstr("(mnist, "));
+  EXPECT_THAT(input_error_of([&] { open_path(folder.write("a.tar.gz", "x")); }),
               HasSubstr("is an archive"));
-  EXPECT_THAT(input_error_of([&] { open_splits(folder.write("x", two_images())); }),
+  EXPECT_THAT(input_error_of([&] { open_path(folder.write("x", two_images())); }),
               HasSubstr("which file has the labels"));
 }
 
@@ -194,13 +198,13 @@ TEST(Splits, MatchLabelsByName) {
   const ScratchFolder folder;
   const fs::path train = write_idx_split(folder, "train", {1, 1}, {0, 0, 0}, {7, 3, 5});
   write_idx_split(folder, "t10k", {1, 1}, {8, 9}, {7, 5});
-  EXPECT_THAT(open_splits(folder.path()).test->labels, ElementsAre(2, 1));
-  EXPECT_FALSE(open_splits(train).test);
+  EXPECT_THAT(open_path(folder.path()).test->labels, ElementsAre(2, 1));
+  EXPECT_FALSE(open_path(train).test);
   EXPECT_THAT(open_for_evaluation(folder.path(), {"7", "1", "5"}).labels, ElementsAre(0, 2));
   EXPECT_THAT(open_for_evaluation(train, {"3", "5", "7"}).labels, ElementsAre(2, 0, 1));
 
   write_idx_split(folder, "t10k", {1, 1}, {8, 9}, {7, 4});
-  EXPECT_THAT(input_error_of([&] { open_splits(folder.path()); }),
+  EXPECT_THAT(input_error_of([&] { open_path(folder.path()); }),
               HasSubstr("t10k-images-idx3-ubyte: sample 1 (from 0) has label \"4\""));
 }
 
@@ -208,10 +212,10 @@ TEST(Splits, MustBeAlike) {
   const ScratchFolder folder;
   write_idx_split(folder, "train", {1, 2}, {0, 0}, {0});
   write_idx_split(folder, "t10k", {2, 1}, {0, 0}, {0});
-  EXPECT_THAT(input_error_of([&] { open_splits(folder.path()); }),
+  EXPECT_THAT(input_error_of([&] { open_path(folder.path()); }),
               AllOf(HasSubstr("are 1x2x1 bytes"), HasSubstr("are 1x1x2 bytes")));
   folder.write("t10k-images-idx3-ubyte", idx_file<float>({1, 1, 2}, {0, 0}));
-  EXPECT_THAT(input_error_of([&] { open_splits(folder.path()); }), HasSubstr("are 1x1x2 floats"));
+  EXPECT_THAT(input_error_of([&] { open_path(folder.path()); }), HasSubstr("are 1x1x2 floats"));
 }
 
 TEST(Splits, AreReadOnlyAsFarAsNeeded) {
@@ -260,7 +264,7 @@ TEST(Cifar, JoinsTheBatchesWithChannelsLast) {
 TEST(Cifar, OneBatchWithoutNamesHasNumberedClasses) {
   const ScratchFolder folder;
   const fs::path batch = folder.write("mine.bin", cifar_record(4) + cifar_record(1));
-  EXPECT_THAT(open_splits(batch).classes, ElementsAre("1", "4"));
+  EXPECT_THAT(open_path(batch).classes, ElementsAre("1", "4"));
   EXPECT_EQ(open_for_prediction(folder.write("new.bin", cifar_record(99))).size, 1);
 }
 

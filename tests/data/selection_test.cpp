@@ -7,9 +7,9 @@
 #include <map>
 #include <set>
 
+#include "data/open.h"
 #include "data/preprocessing.h"
 #include "data/sampler.h"
-#include "data/validation.h"
 #include "support/idx_files.h"
 #include "support/input_error.h"
 
@@ -45,39 +45,40 @@ Dataset borrow(Shape shape, const std::vector<Value>& values) {
 
 TEST(Validation, TakesFromEachClassInProportion) {
   const Splits splits = with_class_sizes({62, 27, 11});
-  const Holdout holdout = hold_out(splits, {.validation = int64_t{10}});
+  const Holdout holdout = split_rows(splits.train, {.validation = int64_t{10}});
   EXPECT_THAT(class_counts(holdout.validation_rows, splits.train), ElementsAre(6, 3, 1));
   Rows both;
   std::ranges::merge(holdout.train_rows, holdout.validation_rows, std::back_inserter(both));
   EXPECT_EQ(both, all_rows(splits.train));
-  EXPECT_EQ(&holdout.validation_data(splits), &splits.train);
 
-  EXPECT_EQ(hold_out(splits, {.validation = 0.1}).validation_rows, holdout.validation_rows);
-  EXPECT_NE(hold_out(splits, {.validation = 0.1, .split_seed = 1}).validation_rows,
+  EXPECT_EQ(split_rows(splits.train, {.validation = 0.1}).validation_rows, holdout.validation_rows);
+  EXPECT_NE(split_rows(splits.train, {.validation = 0.1, .split_seed = 1}).validation_rows,
             holdout.validation_rows);
-  EXPECT_EQ(hold_out(splits, {.validation = 1e-9}).validation_rows.size(), 1);
-  EXPECT_THAT(hold_out(splits, {}).validation_rows, IsEmpty());
-  EXPECT_EQ(hold_out(splits, {}).train_rows.size(), 100);
+  EXPECT_EQ(split_rows(splits.train, {.validation = 1e-9}).validation_rows.size(), 1);
+  EXPECT_THAT(split_rows(splits.train, {}).validation_rows, IsEmpty());
+  EXPECT_EQ(split_rows(splits.train, {}).train_rows.size(), 100);
 }
 
 TEST(Validation, LeavesEachClassASample) {
   const Splits splits = with_class_sizes({1, 20, 1, 2});
-  EXPECT_THAT(class_counts(hold_out(splits, {.validation = int64_t{20}}).train_rows, splits.train),
-              ElementsAre(1, 1, 1, 1));
-  EXPECT_THAT(input_error_of([&] { hold_out(splits, {.validation = int64_t{21}}); }),
+  EXPECT_THAT(
+      class_counts(split_rows(splits.train, {.validation = int64_t{20}}).train_rows, splits.train),
+      ElementsAre(1, 1, 1, 1));
+  EXPECT_THAT(input_error_of([&] { split_rows(splits.train, {.validation = int64_t{21}}); }),
               HasSubstr("at most 20"));
 }
 
 TEST(Validation, ReadsAPathWithTheClassesOfTraining) {
   const ScratchFolder folder;
-  const Splits splits = open_splits(write_idx_split(folder, "train", {1, 1}, {0, 0, 0}, {1, 2, 3}));
+  const std::string train = write_idx_split(folder, "train", {1, 1}, {0, 0, 0}, {1, 2, 3});
   const std::string path = write_idx_split(folder, "val", {1, 1}, {0, 0}, {3, 2});
-  const Holdout holdout = hold_out(splits, {.validation = path});
-  EXPECT_THAT(holdout.train_rows, ElementsAre(0, 1, 2));
-  EXPECT_THAT(holdout.validation_rows, ElementsAre(0, 1));
-  EXPECT_THAT(holdout.validation_data(splits).labels, ElementsAre(2, 1));
+  const Splits splits = open_splits({.source = train, .validation = path});
+  EXPECT_THAT(splits.holdout.train_rows, ElementsAre(0, 1, 2));
+  EXPECT_THAT(splits.holdout.validation_rows, ElementsAre(0, 1));
+  EXPECT_THAT(splits.validation_data().labels, ElementsAre(2, 1));
   const std::string wider = write_idx_split(folder, "wide", {1, 2}, {0, 0}, {3});
-  EXPECT_THAT(input_error_of([&] { hold_out(splits, {.validation = wider}); }), HasSubstr("1x1x2"));
+  EXPECT_THAT(input_error_of([&] { open_splits({.source = train, .validation = wider}); }),
+              HasSubstr("1x1x2"));
 }
 
 TEST(Preprocessing, MeasuresEachChannelOnTheGivenRowsBeforePadding) {

@@ -135,9 +135,9 @@ TEST(Graph, PoolsAheadOfABatchNormUnlessGeluIsBetween) {
   EXPECT_EQ(graph[2].inputs.back().node, 0);
 }
 
-std::vector<Split> splits_of(const Graph& graph, Mode mode, const std::vector<Sharing>& sharing) {
+std::vector<Split> splits_of(const Graph& graph, const std::vector<Sharing>& sharing) {
   std::vector<Split> splits;
-  for (const Phase& phase : plan_phases(graph, mode, sharing)) splits.push_back(phase.split);
+  for (const Phase& phase : plan_phases(graph, sharing)) splits.push_back(phase.split);
   return splits;
 }
 
@@ -146,17 +146,15 @@ TEST(Phases, EndAtBatchNormAndAtLayersSplitByColumns) {
   const Network network = resolve({conv(4, 3), plain(LayerType::kBatchNorm), dense(10)});
   const Graph graph = build_graph(network, Mode::kTraining);
   const std::vector<Sharing> wide{{}, {}, {}, {kColumns}, {}};
-  EXPECT_THAT(splits_of(graph, Mode::kTraining, wide),
-              ElementsAre(kSamples, kColumns, kSamples, kColumns, kSamples, kColumns, kSamples,
-                          kColumns, kSamples));
-  EXPECT_THAT(
-      splits_of(build_graph(network, Mode::kInference), Mode::kInference, std::vector<Sharing>(5)),
-      ElementsAre(kSamples));
+  EXPECT_THAT(splits_of(graph, wide), ElementsAre(kSamples, kColumns, kSamples, kColumns, kSamples,
+                                                  kColumns, kSamples, kColumns, kSamples));
+  EXPECT_THAT(splits_of(build_graph(network, Mode::kInference), std::vector<Sharing>(5)),
+              ElementsAre(kSamples));
 }
 
 MemoryPlan memory_of(const Network& network, Mode mode) {
   const Graph graph = build_graph(network, mode);
-  return plan_memory(graph, plan_phases(graph, mode, std::vector<Sharing>(graph.size())),
+  return plan_memory(graph, plan_phases(graph, std::vector<Sharing>(graph.size())),
                      [](int /*node*/, Array /*array*/) { return Footprint{100}; });
 }
 
@@ -174,8 +172,7 @@ TEST(MemoryPlan, ReusesRegionsAndHoldsTheBatchOnlyAcrossPhases) {
 TEST(MemoryPlan, HoldsNoBatchOfAValueThatIsRecomputed) {
   const Layer norm = plain(LayerType::kBatchNorm);
   const Graph graph = build_graph(resolve({dense(10), norm, dense(10), norm}), Mode::kTraining);
-  std::vector<Phase> phases =
-      plan_phases(graph, Mode::kTraining, std::vector<Sharing>(graph.size()));
+  std::vector<Phase> phases = plan_phases(graph, std::vector<Sharing>(graph.size()));
   const auto holds_batch = [&] {
     const MemoryPlan plan = plan_memory(graph, phases, [](int, Array) { return Footprint{100}; });
     return plan.regions[plan.region_of(2, Array::kValue)].whole_batch;

@@ -8,6 +8,7 @@
 #include "model/inference.h"
 #include "model/model_file.h"
 #include "model/safetensors.h"
+#include "model/starting_weights.h"
 #include "recipe/recipe.h"
 #include "support/input_error.h"
 #include "support/run_error.h"
@@ -149,7 +150,7 @@ TEST_F(ModelFileTest, ACheckpointIsAModelWithAnAttachment) {
   EXPECT_EQ(loaded.weights, model_.weights);
   EXPECT_EQ(loaded.checkpoint.value().text, "notes");
   EXPECT_EQ(loaded.checkpoint->tensors, model_.checkpoint->tensors);
-  EXPECT_EQ(load_weights(file_, model_), model_.weights);
+  EXPECT_EQ(starting_weights(model_, {file_}), model_.weights);
 }
 
 TEST_F(ModelFileTest, NoDamageYieldsAnotherModel) {
@@ -170,9 +171,9 @@ TEST_F(ModelFileTest, NoDamageYieldsAnotherModel) {
 
 TEST_F(ModelFileTest, RefusesANewerFormat) {
   Safetensors stored = read_safetensors(file_);
-  stored.metadata.at("paceline_format") = "2";
+  stored.metadata.at("paceline_format") = "3";
   rewrite(encode_safetensors(stored.tensors, stored.metadata));
-  EXPECT_THAT(load_error(), AllOf(HasSubstr("format version 2"), HasSubstr("newer Paceline")));
+  EXPECT_THAT(load_error(), AllOf(HasSubstr("format version 3"), HasSubstr("newer Paceline")));
 }
 
 TEST_F(ModelFileTest, RefusesPreprocessingThatDoesNotFitItsShape) {
@@ -190,14 +191,14 @@ TEST_F(ModelFileTest, NeverSavesWeightsThatAreNotFinite) {
 
 TEST_F(ModelFileTest, BareTensorsAreWeightsButNoModel) {
   rewrite(encode_safetensors(model_.weights, {{"format", "pt"}}));
-  EXPECT_EQ(load_weights(file_, model_), model_.weights);
+  EXPECT_EQ(starting_weights(model_, {file_}), model_.weights);
   EXPECT_THAT(load_error(), HasSubstr("--init"));
 }
 
 TEST_F(ModelFileTest, WarnsOfWeightsThatWereTrainedOnOtherData) {
   const auto warnings = [&] {
     ::testing::internal::CaptureStderr();
-    load_weights(file_, model_);
+    starting_weights(model_, {file_});
     return ::testing::internal::GetCapturedStderr();
   };
   model_.preprocessing.mean[0] += 0.01F;
@@ -215,7 +216,7 @@ TEST_F(ModelFileTest, NamesEachTensorThatDoesNotFit) {
   tensors.at("3.bias").values[0] = INFINITY;
   tensors.at("1.layers.0.running_var").values[0] = -1;
   rewrite(encode_safetensors(tensors, {}));
-  EXPECT_THAT(input_error_of([&] { load_weights(file_, model_); }),
+  EXPECT_THAT(input_error_of([&] { starting_weights(model_, {file_}); }),
               AllOf(HasSubstr("0.bias is missing"), HasSubstr("9.bias belongs to no layer"),
                     HasSubstr("3.weight has shape [40, 3] where [3, 40] is needed"),
                     HasSubstr("3.bias has a value that is not finite"),
@@ -271,7 +272,7 @@ TEST(Inference, NamesASampleWhoseOutputIsNotFinite) {
   ScriptedLearner learner;
   learner.logits = [](float, uint32_t row) { return std::vector<float>{0, row == 2 ? NAN : 0}; };
   EXPECT_THAT(run_error_of([&] { predict(learner, data, all_rows(data), {2}); }),
-              HasSubstr("sample 2 of digits"));
+              HasSubstr("digits: sample 2"));
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 
 #include "base/files.h"
 #include "recipe/names.h"
-#include "support/input_error.h"
+#include "recipes.h"
 #include "support/property.h"
 #include "support/scratch_folder.h"
 
@@ -19,48 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
-
-// Two lines long.
-constexpr const char* kModel = "[model]\nlayers = [{ type = \"dense\", units = 10 }]\n";
-
-Settings parse(const std::string& after_model, const Overrides& overrides = {}) {
-  return parse_recipe(kModel + after_model, "net.toml", overrides);
-}
-
-std::string error_of(const std::string& after_model, const Overrides& overrides = {}) {
-  return input_error_of([&] { parse(after_model, overrides); });
-}
-
-Layer parse_layer(const std::string& keys) {
-  return parse_model("layers = [\n{ " + keys + " }]", "net.toml").layers.at(0);
-}
-
-std::string repeated(const std::string& text, int times) {
-  std::string result;
-  for (int i = 0; i < times; ++i) result += text;
-  return result;
-}
-
-void forget_origins(std::vector<Layer>& layers) {
-  for (Layer& layer : layers) {
-    layer.origin.clear();
-    forget_origins(layer.layers);
-    forget_origins(layer.shortcut);
-  }
-}
-
-Settings without_origins(Settings settings) {
-  forget_origins(settings.model.layers);
-  return settings;
-}
-
-bool survives_printing(const Settings& settings) {
-  Settings with_model = settings;
-  with_model.model = parse_model(print_model(settings.model), "model");
-  const Settings reread = parse_recipe(print_recipe(settings), "printed");
-  return without_origins(reread) == without_origins(settings) &&
-         without_origins(with_model) == without_origins(settings);
-}
 
 TEST(Recipe, ReadsEachKeyIntoItsOwnMember) {
   const Settings read = parse_recipe(R"(seed = 7
@@ -99,9 +57,11 @@ layers = [
        .padding = {1, 1},
        .ceil_mode = true}};
   EXPECT_EQ(read.seed, 7);
-  EXPECT_EQ(read.data, (DataSettings{"d", 0.25, 3, Normalize::kNone, SamplerType::kBalanced, 2}));
-  EXPECT_EQ(read.model,
-            (ModelSettings{Loss::kCrossEntropy, 0.1, {InitialiserType::kHeNormal}, {}, layers}));
+  EXPECT_EQ(read.data,
+            (DataSettings{"d", 0.25, "", 3, Normalize::kNone, SamplerType::kBalanced, 2}));
+  EXPECT_EQ(
+      read.model,
+      (ModelSettings{Loss::kCrossEntropy, 0.1, {}, {InitialiserType::kHeNormal}, {}, layers}));
   EXPECT_EQ(read.train, (TrainSettings{4, 5, 6}));
   EXPECT_EQ(read.optimizer, (OptimizerSettings{.type = OptimizerType::kAdamW,
                                                .learning_rate = 2,
@@ -253,9 +213,10 @@ TEST(RecipeErrors, NameThePlaceAndTheCause) {
       {"[optimizer]\nmomentum = 1\nper_sample = true", "would let no gradient in"},
       {"[schedule]\ntype = 'step'\nmilestones = [3, 3]", "a list of rising integers"},
       {"[schedule]\ntype = 'step'\nmilestones = [3]\nstep_size = 2", "not both"},
-      {"[schedule]\ntype = 'plateau'",
+      {"[schedule]\ntype = 'plateau'\n[data]\nvalidation = 0",
        "net.toml:4: a plateau schedule needs samples to validate on"},
-      {"[early_stopping]\npatience = '2 epochs'", "net.toml:4: early stopping needs samples"},
+      {"[early_stopping]\npatience = '2 epochs'\n[data]\nvalidation = 'none'",
+       "net.toml:4: early stopping needs samples"},
       {"[optimizer]\ntype = 'adagrad'\n[schedule]\ntype = 'one_cycle'\ncycle_momentum = true",
        "cycle_momentum needs adam"},
       {"[train]\nepochs = '2'", "not \"2\""},
@@ -311,67 +272,6 @@ TEST(RecipeErrors, StateTheLimits) {
   EXPECT_THAT(error_of("a = " + repeated("[", 100'000)), HasSubstr("not valid TOML"));
 }
 
-TEST(Overrides, TakeTomlValuesAndBareWords) {
-  const Settings read =
-      parse("[train]\nepochs = 2",
-            {"train.epochs=3", "train.epochs = 4", "optimizer.type=adam",
-             "optimizer.betas=[0.5, 0.25]", "optimizer.betas.1=.75", "schedule={type='linear'}"});
-  EXPECT_EQ(read.train.epochs, 4);
-  EXPECT_EQ(read.optimizer.betas, (std::array{0.5, 0.75}));
-  EXPECT_EQ(read.schedule.type, ScheduleType::kLinear);
-  for (const std::string name :
-       {"a b/c=d", "2024", "2024-01-05", "1#2", "true", "c:\\x", "é", "1\nx=2"}) {
-    EXPECT_EQ(parse("", {"data.source=" + name}).data.source, name);
-  }
-  EXPECT_EQ(parse("", {"data.source=\"[x]\""}).data.source, "[x]");
-}
-
-TEST(Overrides, ReachIntoLayers) {
-  for (const std::string assignment : {"model.layers.0.units=8", "model.layers[0].units=8"}) {
-    const Layer layer = parse("", {assignment}).model.layers.at(0);
-    EXPECT_EQ(layer.outputs, 8);
-    EXPECT_EQ(layer.origin, "net.toml:2, --set " + assignment);
-  }
-}
-
-TEST(Overrides, ErrorsQuoteTheOverride) {
-  const std::pair<std::string, const char*> cases[] = {
-      {"train.epochs", "expected KEY=VALUE"},
-      {"train..epochs=1", "expected KEY=VALUE"},
-      {"train.epoch=1", "did you mean train.epochs?"},
-      {"epochs=1", "did you mean train.epochs?"},
-      {"train.epochs=many", "not \"many\""},
-      {"train.epochs=", "must be an integer"},
-      {"model.layers.1.units=1", "has 1 items, numbered from 0, and no item 1"},
-      {"model.layers.0.units.x=1", "units is 10, which has no part x"},
-      {"optimizer.betas=[0.9,", "not valid TOML"},
-      {"data.source=\xFF", "utf-8"}};
-  for (const auto& [assignment, message] : cases) {
-    EXPECT_THAT(error_of("", {assignment}),
-                AllOf(HasSubstr("--set " + assignment), HasSubstr(message)));
-  }
-}
-
-TEST(Overrides, EpochsReplaceTheFilesSteps) {
-  const std::string recipe = "[train]\nepochs = 2\nsteps = 5";
-  EXPECT_EQ(parse(recipe).train.steps, 5);
-  EXPECT_EQ(parse(recipe, {"train.epochs=3"}).train, (TrainSettings{.epochs = 3}));
-  EXPECT_EQ(parse(recipe, {"train.steps=7", "train.epochs=3"}).train.steps, 7);
-}
-
-TEST(Overrides, ANewTypeDropsTheFilesForeignKeysAloud) {
-  const std::string recipe = "[optimizer]\nlearning_rate = 0.5\nmomentum = 0.9";
-  ::testing::internal::CaptureStderr();
-  const Settings read = parse(recipe, {"optimizer.type=adam"});
-  EXPECT_THAT(
-      ::testing::internal::GetCapturedStderr(),
-      HasSubstr("net.toml:5: optimizer.momentum does not apply to type \"adam\" and is dropped"));
-  EXPECT_EQ(read.optimizer,
-            (OptimizerSettings{.type = OptimizerType::kAdam, .learning_rate = 0.5}));
-  EXPECT_THAT(error_of(recipe, {"optimizer.type=adam", "optimizer.momentum=0.5"}),
-              HasSubstr("--set optimizer.momentum=0.5: optimizer.momentum does not apply"));
-}
-
 TEST(Loading, PrefersAFileButNeverAFolderToABuiltIn) {
   const ScratchFolder folder;
   folder.write("mnist/x", "");
@@ -389,80 +289,6 @@ TEST(Loading, PrefersAFileButNeverAFolderToABuiltIn) {
   EXPECT_THAT(input_error_of([&] { load_recipe(folder / "mnist"); }), HasSubstr("is a folder"));
   EXPECT_THAT(input_error_of([&] { load_recipe(folder / "none"); }),
               AllOf(HasSubstr("built-in recipes are "), HasSubstr("demo")));
-}
-
-TEST(Printing, ShippedRecipesSurviveIt) {
-  std::vector<std::string> recipes = builtin_recipe_names();
-  for (const fs::path& path : fs::directory_iterator(PACELINE_SOURCE_DIR "/bench/nets")) {
-    recipes.push_back(path);
-  }
-  ASSERT_GE(recipes.size(), 10);
-  for (const std::string& name : recipes) {
-    EXPECT_TRUE(survives_printing(load_recipe(name).settings)) << name;
-  }
-}
-
-TEST(Printing, GivesEachLayerALine) {
-  const ModelSettings model =
-      parse_model("layers = [{type='residual', layers=[{type='relu'}]}, {type='dropout'}]", "r");
-  EXPECT_THAT(print_model(model), HasSubstr(R"(layers = [
-  { type = "residual", layers = [
-    { type = "relu" },
-  ], shortcut = [] },
-  { type = "dropout", rate = 0.5 },
-]
-)"));
-  EXPECT_EQ(print_layer(model.layers[0]),
-            R"({ type = "residual", layers = [{ type = "relu" }], shortcut = [] })");
-}
-
-double any_share() {
-  return any_int(1, 999) / 1000.0 / any_int(1, 1 << 30);
-}
-
-Extent any_extent(int least, int most) {
-  return {any_int(least, most), any_int(least, most)};
-}
-
-std::vector<Layer> any_layers(int depth) {
-  using enum LayerType;
-  std::vector<Layer> layers(any_int(depth == 0 ? 1 : 0, 3));
-  for (Layer& layer : layers) {
-    const auto type = layer.type = static_cast<LayerType>(any_int(0, static_cast<int>(kFlatten)));
-    if (type == kConv || type == kDense) {
-      layer.outputs = any_int(1, 1000);
-      layer.bias = any_int(0, 1) == 1;
-    }
-    if (type == kConv || type == kMaxPool || type == kAvgPool) {
-      layer.window = any_extent(2, 4);
-      layer.same_padding = type == kConv && any_int(0, 1) == 1;
-      layer.ceil_mode = type != kConv && any_int(0, 1) == 1;
-      layer.stride = layer.same_padding ? Extent{1, 1} : any_extent(1, 2);
-      layer.padding = layer.same_padding ? Extent{} : any_extent(0, 1);
-    }
-    if (type == kDropout) layer.rate = any_share();
-    if (type == kBatchNorm) layer.eps = any_share();
-    if (type == kResidual && depth < 3) {
-      layer.layers = any_layers(depth + 1);
-      layer.shortcut = any_layers(depth + 1);
-    }
-  }
-  return layers;
-}
-
-TEST(Printing, AnySettingsSurviveIt) {
-  expect_property(200, [] {
-    Settings settings{.seed = int64_t{any_int(0, 1 << 30)} << 32};
-    for (int left = any_int(0, 12); left > 0; --left) {
-      settings.data.source += static_cast<char>(any_int(1, 127));
-    }
-    if (any_int(0, 1) == 1) settings.data.validation = any_share();
-    if (any_int(0, 1) == 1) settings.train.steps = any_int(1, 1000);
-    settings.optimizer.type = static_cast<OptimizerType>(any_int(0, 4));
-    settings.optimizer.learning_rate = any_int(0, 1) == 1 ? any_share() : 1 / any_share();
-    settings.model.layers = any_layers(0);
-    RC_ASSERT(survives_printing(settings));
-  });
 }
 
 TEST(Recipe, DamagedTextIsRefusedOrStillARecipe) {

@@ -175,7 +175,7 @@ TEST_F(LoopTest, ReportsMeansOverSamplesOfTheCurrentEpoch) {
   EXPECT_TRUE(seen_[1].ends_epoch);
   EXPECT_EQ(seen_[1].recent_loss, 2);
   EXPECT_DOUBLE_EQ(seen_[1].epoch_loss, (4 * 0 + 4 * 1 + 2 * 2) / 10.0);
-  EXPECT_DOUBLE_EQ(seen_[1].epoch_accuracy, 0.3);
+  EXPECT_DOUBLE_EQ(seen_[1].epoch_accuracy.value(), 0.3);
   EXPECT_FALSE(seen_[2].ends_epoch);
   EXPECT_TRUE(seen_[3].ends_epoch && seen_[3].ends_run);
   EXPECT_EQ(seen_[2].epoch, 2);

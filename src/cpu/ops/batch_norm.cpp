@@ -20,7 +20,7 @@ class BatchNorm final : public Op {
         measured_(setup.inputs.back()),
         output_(setup.output),
         node_(setup.node),
-        training_(setup.mode == Mode::kTraining),
+        training_(setup.node.needs_gradient),
         channels_(node_.shape.channels),
         pitch_(output_.layout.pitch),
         derived_(setup.needs.ask_derived(kDerivedCount * pitch_)),

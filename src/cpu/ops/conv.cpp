@@ -72,7 +72,7 @@ class ForwardPass {
 class Conv final : public Op {
  public:
   explicit Conv(const OpSetup& setup) : geometry_(setup), forward_(setup, geometry_) {
-    if (setup.mode == Mode::kTraining) backward_.emplace(setup, geometry_);
+    if (setup.node.needs_gradient) backward_.emplace(setup, geometry_);
   }
 
   void derive(Context& context) override {

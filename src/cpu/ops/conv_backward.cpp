@@ -86,10 +86,8 @@ void ConvBackward::run_slices(Context& context) const {
                         divide_up(units.end - panel, panels)};
     const int64_t slices = divide_up(vectors.size() * lanes, kSliceChannels);
     for (int64_t number = 0; number < slices; ++number) {
-      const Range own = share_of(vectors.size(), number, slices);
-      run_slice(context, {{(vectors.begin + own.begin) * lanes,
-                           std::min((vectors.begin + own.end) * lanes, channels)},
-                          panel});
+      const Range own = share_of(vectors, number, slices);
+      run_slice(context, {{own.begin * lanes, std::min(own.end * lanes, channels)}, panel});
     }
   }
 }

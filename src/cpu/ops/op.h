@@ -221,6 +221,6 @@ std::unique_ptr<Op> make_batch_norm(const OpSetup& setup);
 std::unique_ptr<Op> make_activate(const OpSetup& setup);
 std::unique_ptr<Op> make_dropout(const OpSetup& setup, int64_t seed);
 std::unique_ptr<Op> make_flatten(const OpSetup& setup);
-std::unique_ptr<Op> make_output(const OpSetup& setup, const ModelSettings& model);
+std::unique_ptr<Op> make_output(const OpSetup& setup, const Network& network);
 
 }  // namespace paceline::cpu

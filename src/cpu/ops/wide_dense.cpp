@@ -9,7 +9,7 @@ namespace {
 class WideDense final : public Op {
  public:
   explicit WideDense(const OpSetup& setup) : geometry_(setup), forward_(setup, geometry_) {
-    if (setup.mode == Mode::kTraining) backward_.emplace(setup, geometry_);
+    if (setup.node.needs_gradient) backward_.emplace(setup, geometry_);
   }
 
   void forward(Context& context) override { forward_.run(context); }

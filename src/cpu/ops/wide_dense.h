@@ -48,8 +48,7 @@ struct WideGeometry : ConvGeometry {
   void for_chunks(Range samples, const Action& action) const {
     const int64_t chunks = std::max<int64_t>(1, divide_up(samples.size(), chunk));
     for (int64_t number = 0; number < chunks; ++number) {
-      const Range part = share_of(samples.size(), number, chunks);
-      action(Range{samples.begin + part.begin, samples.begin + part.end});
+      action(share_of(samples, number, chunks));
     }
   }
 

@@ -27,7 +27,7 @@ Range first_run(Range steps) {
 /// A thread then uses only the weights that it updates. Its sums pass between the caches instead,
 /// which must be much less. Inference never does so, as its bytes must not depend on the threads.
 bool shares_inputs(const OpSetup& setup, const WideGeometry& g) {
-  return setup.mode == Mode::kTraining && setup.threads > 1 && g.owners.ways == 1 &&
+  return setup.node.needs_gradient && setup.threads > 1 && g.owners.ways == 1 &&
          setup.batch_size == g.chunk && 4 * setup.batch_size * setup.threads <= g.depth();
 }
 

@@ -1,0 +1,137 @@
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_set>
+
+#include "advice/plans.h"
+#include "base/text.h"
+#include "base/wording.h"
+#include "data/tables/cells.h"
+#include "data/tables/columns.h"
+#include "data/tables/features.h"
+
+namespace paceline::advice {
+namespace {
+
+using Use = Column::Use;
+
+bool is_named_as_id(const std::string& name) {
+  return fnmatch("@(?(*[-_ .])@(id|index|uuid|key)|row?([-_ ])?(number|no))", name.c_str(),
+                 FNM_EXTMATCH | FNM_CASEFOLD) == 0 ||
+         fnmatch("*[a-z]I[dD]", name.c_str(), 0) == 0;
+}
+
+/// Goes through the columns that the settings leave as numbers.
+class Survey {
+ public:
+  Survey(const std::filesystem::path& file, int threads, Draft& draft)
+      : draft_(draft),
+        data_(draft.settings.data),
+        request_{.settings = data_, .threads = threads},
+        table_(open_table(file, request_)),
+        layout_(assign_columns(table_, data_)) {}
+
+  void run() {
+    std::vector<CellKind> kinds;
+    kinds.reserve(layout_.columns.size());
+    for (const Column& column : layout_.columns)
+      kinds.push_back(column.use == Use::kNumber ? CellKind::kNumber : CellKind::kUnread);
+    const Cells numbers = read_cells(table_, kinds, request_);
+    for (size_t place = 0; place < kinds.size(); ++place) {
+      if (layout_.columns[place].use == Use::kLabel) data_.label = name_of(place);
+      if (kinds[place] == CellKind::kUnread) continue;
+      kinds[place] = has_much_text(numbers, place) ? CellKind::kText : CellKind::kUnread;
+      if (kinds[place] == CellKind::kUnread) judge_numbers(numbers, place);
+    }
+    for (const size_t place : table_.unnamed) {
+      if (std::ranges::count(data_.ignore, name_of(place)) == 0 &&
+          layout_.columns[place].use == Use::kIgnored)
+        ignore(place, "has no name");
+    }
+    if (std::ranges::count(kinds, CellKind::kText) == 0) return;
+    const Cells texts = read_cells(table_, kinds, request_);
+    for (size_t place = 0; place < kinds.size(); ++place) {
+      if (kinds[place] == CellKind::kText) judge_texts(texts.columns[place].texts, place);
+    }
+  }
+
+ private:
+  ColumnName name_of(size_t place) const {
+    return table_.named ? ColumnName(table_.names[place])
+                        : ColumnName(static_cast<int64_t>(place) + 1);
+  }
+
+  /// A little is more likely a slip in a column of numbers, which reading then reports.
+  static bool has_much_text(const Cells& cells, size_t place) {
+    constexpr int64_t kMostSlips = 5;
+    const int64_t texts = cells.columns[place].stray_texts;
+    return cells.is_mostly_text(place) ||
+           (texts > kMostSlips && 10 * texts > cells.count_numbers(place));
+  }
+
+  void judge_numbers(const Cells& cells, size_t place) {
+    constexpr int64_t kLeastRows = 10;
+    const bool named = is_named_as_id(table_.names[place]);
+    const float first = cells.number(0, place);
+    bool counts_rows = cells.rows() >= kLeastRows && (first == 0 || first == 1) && place == 0;
+    for (int64_t row = 1; row < cells.rows() && counts_rows; ++row) {
+      counts_rows = cells.number(row, place) == first + static_cast<float>(row);
+    }
+    // Alone, such a column is what the label depends on.
+    if (layout_.columns.size() <= 2 || (!named && !counts_rows)) return;
+    std::unordered_set<float> values;
+    for (int64_t row = 0; row < cells.rows(); ++row) {
+      const float value = cells.number(row, place);
+      if (std::isnan(value)) continue;
+      // An index may also be a measurement, as that of body mass is.
+      if (value != std::floor(value)) return;
+      values.insert(value);
+    }
+    if (2 * std::ssize(values) > cells.rows()) carry(place);
+  }
+
+  void judge_texts(const std::vector<std::string>& texts, size_t place) {
+    std::unordered_set<std::string_view> distinct;
+    for (const std::string& text : texts) {
+      if (!text.empty()) distinct.insert(plain_name(text));
+    }
+    const auto filled = texts.size() - std::ranges::count(texts, "");
+    if (distinct.size() == texts.size() && data_.ids.empty()) return carry(place);
+    if (distinct.size() > kMaxCategories || mostly_differ(distinct.size(), filled)) {
+      return ignore(place, fmt::format("has {} different texts, too many to be categories",
+                                       grouped(std::ssize(distinct))));
+    }
+    data_.categories.push_back(name_of(place));
+  }
+
+  void carry(size_t place) {
+    data_.ids.push_back(name_of(place));
+    draft_.explain(
+        "data.ids",
+        "\"{}\" only tells rows apart. It is not learned from, but copied to predictions.",
+        excerpt(table_.names[place]));
+  }
+
+  void ignore(size_t place, std::string_view reason) {
+    data_.ignore.push_back(name_of(place));
+    draft_.explain("data.ignore", "\"{}\" {}.", excerpt(table_.names[place]), reason);
+  }
+
+  Draft& draft_;
+  DataSettings& data_;
+  Request request_;
+  TableFile table_;
+  TableLayout layout_;
+};
+
+}  // namespace
+
+void plan_columns(const std::filesystem::path& table, int threads, Draft& draft) {
+  Survey(table, threads, draft).run();
+  if (draft.settings.data.categories.empty()) return;
+  draft.explain("data.categories",
+                "Each value of these columns becomes an input. Add any whose numbers are codes.");
+}
+
+}  // namespace paceline::advice

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "api/setup.h"
+#include "report/checkpoints.h"
+#include "report/events.h"
+#include "report/page/page.h"
+#include "train/loop.h"
+
+namespace paceline {
+
+/// The files that the first worker keeps up while the run lasts.
+struct Records {
+  Records(const RunFolder& run_folder, const Resumption& start);
+
+  const RunFolder& folder;
+  MetricsLog metrics;
+  EventLog events;
+  CheckpointStore checkpoints;
+};
+
+/// What all the workers in a process share.
+struct Call {
+  const TrainOptions& options;
+  const Setup& setup;
+  Provenance provenance;
+  Interruption interruption;
+  /// Since the call began, and the part of that in which the data was loaded.
+  Stopwatch clock;
+  double loading_seconds = 0;
+};
+
+/// One worker's part of one call, from where the folder is first written to.
+class Run : private Observer {
+ public:
+  /// `records` is null on all workers but the first.
+  Run(const Call& call, const Job& job, Records* records, TrainingState state);
+
+  /// Leaves a report, also of a run that was stopped or failed.
+  TrainResult train(const Interruption& interruption);
+
+ private:
+  void observe(const Progress& progress) override;
+
+  TrainResult result_so_far() const;
+  void finish(TrainResult& result);
+  void save_model();
+  Examined examine(const char* split, const Subset& subset);
+  void write_report(const TrainResult& result, const std::string& failure = "");
+
+  const Call& call_;
+  const Setup& setup_;
+  const Job& job_;
+  Records* records_;
+  TrainingState state_;
+  CheckpointKeeper checkpoints_;
+  std::unique_ptr<Observer> display_;
+  std::vector<Observer*> observers_;
+  Timesheet time_;
+  std::optional<Examined> examined_;
+};
+
+}  // namespace paceline

@@ -1,0 +1,155 @@
+#include "data/labels.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/wording.h"
+
+namespace paceline {
+namespace {
+
+// Evaluation keeps a count for each pair of classes.
+constexpr size_t kMaxClasses = 10'000;
+
+constexpr const char* kRegressionHint =
+    "to predict a number, use loss = \"mse\" and end the model with one unit";
+
+std::optional<double> value_of(std::string_view name) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(name.begin(), name.end(), value);
+  const bool whole = error == std::errc() && end == name.end() && std::isfinite(value);
+  return whole ? std::optional(value) : std::nullopt;
+}
+
+bool is_class_number(double label) {
+  constexpr double kLargest = 1e15;
+  return label == std::floor(label) && std::abs(label) <= kLargest;
+}
+
+/// `name_of(label)` is called once for each class.
+template <class Label, class NameOf>
+void set_classes(StoredSplit& split, std::span<const Label> labels, const NameOf& name_of) {
+  std::unordered_map<Label, int32_t> indices;
+  split.samples.labels.reserve(labels.size());
+  for (const Label& label : labels) {
+    const auto [entry, is_new] = indices.try_emplace(label, indices.size());
+    if (is_new) split.classes.push_back(name_of(label));
+    if (indices.size() > kMaxClasses) {
+      reject("{} has more than {} different labels, which is the limit; {}", split.samples.origin,
+             kMaxClasses, kRegressionHint);
+    }
+    split.samples.labels.push_back(entry->second);
+  }
+  Classes sorted = split.classes;
+  sort_names(sorted);
+  match_classes(split, sorted);
+}
+
+std::string first_place_of(const StoredSplit& split, size_t label) {
+  const std::vector<int32_t>& labels = split.samples.labels;
+  return split.samples.place_of(std::ranges::find(labels, static_cast<int32_t>(label)) -
+                                labels.begin());
+}
+
+}  // namespace
+
+void sort_names(std::vector<std::string>& names) {
+  std::ranges::sort(names, {}, [](const std::string& name) {
+    return std::tuple(value_of(name).value_or(INFINITY), std::string_view(name));
+  });
+}
+
+bool look_like_measurements(std::span<const double> labels) {
+  constexpr size_t kFewClasses = 20;
+  constexpr int64_t kSmallestClass = 5;
+  if (!std::ranges::all_of(labels, is_class_number)) return true;
+  std::map<double, int64_t> counts;
+  for (const double label : labels) {
+    ++counts[label];
+    if (counts.size() > kMaxClasses) return true;
+  }
+  if (counts.size() <= kFewClasses) return counts.size() > 2 && 2 * counts.size() > labels.size();
+  // Many classes are numbered in a row, and counts or ratings have rare values at their ends.
+  const double first = counts.begin()->first;
+  const bool in_a_row = (first == 0 || first == 1) &&
+                        counts.rbegin()->first - first + 1 == static_cast<double>(counts.size());
+  return !in_a_row || std::ranges::any_of(
+                          counts, [](const auto& entry) { return entry.second < kSmallestClass; });
+}
+
+void set_numeric_labels(StoredSplit& split, std::span<const double> numbers, Labels wanted,
+                        const std::string& origin) {
+  const bool targets =
+      wanted == Labels::kTargets || (wanted == Labels::kEither && look_like_measurements(numbers));
+  for (size_t row = 0; row < numbers.size(); ++row) {
+    const double number = numbers[row];
+    const bool finite = std::abs(number) <= std::numeric_limits<float>::max();
+    if (!finite)
+      reject("{}: label {} (from 0) is {}, which is not a finite 32-bit float", origin, row,
+             number);
+    if (!targets && !is_class_number(number)) {
+      reject("{}: label {} (from 0) is {}, which is not a class number; {}", origin, row, number,
+             kRegressionHint);
+    }
+  }
+  if (targets) return split.samples.targets.assign(numbers.begin(), numbers.end());
+  set_classes(split, numbers,
+              [](double number) { return std::to_string(static_cast<int64_t>(number)); });
+}
+
+void set_named_labels(StoredSplit& split, std::span<const std::string> names) {
+  set_classes(split, names, [&](const std::string& name) {
+    if (!is_utf8(name)) {
+      reject("{} has the label \"{}\", which is not UTF-8", split.samples.origin, excerpt(name));
+    }
+    return name;
+  });
+}
+
+void make_targets_of_classes(StoredSplit& split) {
+  std::vector<double> values;
+  for (const std::string& name : split.classes) {
+    const std::optional<double> value = value_of(name);
+    if (!value) {
+      reject("{} has label \"{}\", but a model with the loss mse and one output predicts a number",
+             first_place_of(split, values.size()), excerpt(name));
+    }
+    values.push_back(*value);
+  }
+  std::vector<double> targets;
+  targets.reserve(split.samples.size);
+  for (const int32_t label : std::exchange(split.samples.labels, {}))
+    targets.push_back(values[label]);
+  split.classes.clear();
+  set_numeric_labels(split, targets, Labels::kTargets, split.samples.origin);
+}
+
+void match_classes(StoredSplit& split, const Classes& classes) {
+  std::map<std::string_view, int32_t> indices;
+  for (int32_t index = 0; index < std::ssize(classes); ++index) indices[classes[index]] = index;
+  std::vector<int32_t> renumbered;
+  for (const std::string& name : split.classes) {
+    const auto found = indices.find(name);
+    if (found == indices.end()) {
+      reject(
+          "{} has label \"{}\", which is not among the classes of training ({}){}",
+          first_place_of(split, renumbered.size()), excerpt(name), excerpt(joined(classes)),
+          split.samples.origin.ends_with("batch.bin")
+              ? "; CIFAR-10's classes are named by a batches.meta.txt beside the batch, and else "
+                "numbered"
+              : "");
+    }
+    renumbered.push_back(found->second);
+  }
+  for (int32_t& label : split.samples.labels) label = renumbered[label];
+  split.classes = classes;
+}
+
+}  // namespace paceline

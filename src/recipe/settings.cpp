@@ -1,0 +1,21 @@
+#include "recipe/settings.h"
+
+namespace paceline {
+namespace {
+
+/// Of the last conv or dense layer; 0 if there is none.
+int last_outputs(const std::vector<Layer>& layers) {
+  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+    const int outputs = layer->outputs > 0 ? layer->outputs : last_outputs(layer->layers);
+    if (outputs > 0) return outputs;
+  }
+  return 0;
+}
+
+}  // namespace
+
+bool ModelSettings::is_regression() const {
+  return loss == Loss::kMse && last_outputs(layers) == 1;
+}
+
+}  // namespace paceline

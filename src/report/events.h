@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/files.h"
+#include "report/run_folder.h"
+#include "train/observer.h"
+
+namespace paceline {
+
+/// Writes the metrics as TensorBoard's events. If a write fails it warns and writes no more, since
+/// metrics.jsonl has the same numbers.
+class EventLog : public Observer {
+ public:
+  /// Replaces any earlier file by one that has its events up to step `steps_done`. That has a later
+  /// name, since TensorBoard never reads a file again.
+  EventLog(const RunFolder& folder, int64_t steps_done);
+
+  void observe(const Progress& progress) override;
+
+ private:
+  void give_up(std::string_view reason);
+
+  int64_t steps_done_;
+  std::optional<GrowingFile> file_;
+};
+
+}  // namespace paceline
