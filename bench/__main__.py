@@ -61,9 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     add_mode("mnist", "The recipe mnist as a whole process, beside a PyTorch script", rounds)
     add_mode("seeds", "The test accuracy of the recipe mnist", ("count", 10, "seeds, from 0"))
     add_mode("loading", "Reading images and tables, beside torchvision and pandas", rounds)
-    modes.choices["loading"].add_argument(
-        "photos", type=Path, help="folders of JPEG files in splits"
-    )
+    modes.choices["loading"].add_argument("photos", type=Path, help="JPEG folders, in splits")
     splits = ("first", 1001, "the first split's seed"), ("count", 30, "splits")
     add_mode("tables", "The recipes of paceline init, beside scikit-learn's MLP", *splits)
     add_mode("check", "Whether all three compute the same weights", ("steps", 3, "steps to train"))

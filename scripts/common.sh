@@ -10,7 +10,7 @@ build_packages=(
   g++ cmake ninja-build pkg-config ca-certificates
   libarchive-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev libexif-dev libfmt-dev libhwy-dev
   libisal-dev libjpeg-dev libmd-dev libpng-dev libprotobuf-dev libspdlog-dev libtomlplusplus-dev
-  nlohmann-json3-dev protobuf-compiler
+  libutf8proc-dev nlohmann-json3-dev protobuf-compiler
 )
 # A cluster's own MPI is used where its compiler is on the path. PACELINE_MPI=OFF builds without.
 if [[ ${PACELINE_MPI:=ON} == ON ]] && ! command -v mpicc >/dev/null; then

@@ -73,7 +73,7 @@ int64_t plan_validation(const Splits& splits, Draft& draft) {
         "data.validation",
         "There are too few samples to hold any out, so nothing tells how good the model is.");
   } else {
-    data.validation = std::min({kMostHeld, samples / (samples < 1000 ? 7 : 10), spare});
+    data.validation = std::min({kMostHeld, samples / 10, spare});
     draft.explain("data.validation",
                   "These samples are held out of training, and choose the model that is saved.");
   }

@@ -52,7 +52,7 @@ class Survey {
     if (std::ranges::count(kinds, CellKind::kText) == 0) return;
     const Cells texts = read_cells(table_, kinds, request_);
     for (size_t place = 0; place < kinds.size(); ++place) {
-      if (kinds[place] == CellKind::kText) judge_texts(texts.columns[place].texts, place);
+      if (kinds[place] == CellKind::kText) judge_texts(texts.texts(place), place);
     }
   }
 
@@ -91,13 +91,16 @@ class Survey {
     if (2 * std::ssize(values) > cells.rows()) carry(place);
   }
 
-  void judge_texts(const std::vector<std::string>& texts, size_t place) {
-    std::unordered_set<std::string_view> distinct;
-    for (const std::string& text : texts) {
-      if (!text.empty()) distinct.insert(plain_name(text));
+  void judge_texts(const Texts& texts, size_t place) {
+    std::unordered_set<std::string> distinct;
+    int64_t filled = 0;
+    const std::vector<int64_t> counts = texts.counts();
+    for (size_t code = 0; code < counts.size(); ++code) {
+      if (texts.distinct()[code].empty()) continue;
+      distinct.insert(plain_name(texts.distinct()[code]));
+      filled += counts[code];
     }
-    const auto filled = texts.size() - std::ranges::count(texts, "");
-    if (distinct.size() == texts.size() && data_.ids.empty()) return carry(place);
+    if (distinct.size() == texts.codes().size() && data_.ids.empty()) return carry(place);
     if (distinct.size() > kMaxCategories || mostly_differ(distinct.size(), filled)) {
       return ignore(place, fmt::format("has {} different texts, too many to be categories",
                                        grouped(std::ssize(distinct))));

@@ -169,11 +169,17 @@ void Run::write_report(const TrainResult& result, const std::string& failure) {
       fmt::format("{}{} thread{} ({})", workers > 1 ? fmt::format("{} workers with ", workers) : "",
                   threads, threads > 1 ? "s" : "", cpu::vector_target());
   const RunFolder& folder = records_->folder;
+  const RunStory story{setup_.settings,
+                       setup_.network,
+                       result,
+                       std::ssize(job_.training.rows),
+                       folder.metrics_file(),
+                       std::move(examined_),
+                       time,
+                       machine,
+                       failure};
   try {
-    write_atomically(
-        folder.report_file(),
-        report_page({setup_.settings, setup_.network, result, std::ssize(job_.training.rows),
-                     folder.metrics_file(), std::move(examined_), time, machine, failure}));
+    write_atomically(folder.report_file(), report_page(story), Survives::kProcess);
   } catch (const RunError& error) {
     log::train.warn(error.what());
   }

@@ -25,8 +25,8 @@ Result checked(Result result) {
 
 class Descriptor {
  public:
-  Descriptor(const std::filesystem::path& path, int flags, mode_t mode = 0666)
-      : number_(checked(open(path.c_str(), flags | O_CLOEXEC, mode))) {}
+  Descriptor(const char* path, int flags, mode_t mode = 0666)
+      : number_(checked(open(path, flags | O_CLOEXEC, mode))) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() { close(number_); }
@@ -51,10 +51,10 @@ void write_at(int descriptor, int64_t offset, std::string_view content) {
   }
 }
 
-void write_and_sync(const std::filesystem::path& path, std::string_view content) {
-  const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
+void write_whole(const std::filesystem::path& path, std::string_view content, Survives survives) {
+  const Descriptor file(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC);
   write_at(file.number(), 0, content);
-  checked(fsync(file.number()));
+  if (survives == Survives::kMachine) checked(fsync(file.number()));
 }
 
 /// Makes a rename durable. Where a folder cannot be opened or synced, the file is still whole.
@@ -65,20 +65,26 @@ void sync_folder(const std::filesystem::path& path) {
   close(folder);
 }
 
-/// Calls `use(descriptor, size)` if `path` is a readable regular file.
+/// Calls `use(descriptor, status)` if `path` is a readable regular file.
 template <class Use>
-void with_regular_file(const std::filesystem::path& path, const Use& use) {
+void with_regular_file(const char* path, const Use& use) {
   try {
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
     const Descriptor file(path, O_RDONLY | O_NONBLOCK);
     struct stat status {};
     checked(fstat(file.number(), &status));
-    if (S_ISDIR(status.st_mode)) reject("{} is a folder, where a file is needed", path.string());
-    if (!S_ISREG(status.st_mode)) reject("{} is not a regular file", path.string());
-    use(file.number(), static_cast<size_t>(status.st_size));
+    if (S_ISDIR(status.st_mode)) reject("{} is a folder, where a file is needed", path);
+    if (!S_ISREG(status.st_mode)) reject("{} is not a regular file", path);
+    use(file.number(), status);
   } catch (const std::system_error& error) {
-    reject("cannot read {}: {}", path.string(), error.code().message());
+    reject("cannot read {}: {}", path, error.code().message());
   }
+}
+
+std::string stamp_in(const struct stat& status) {
+  // The time of the last change, which unlike that of modification cannot be set back.
+  return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
 }
 
 void* map_file(int descriptor, size_t size, int access, int sharing) {
@@ -90,9 +96,9 @@ void* map_file(int descriptor, size_t size, int access, int sharing) {
 }  // namespace
 
 MappedFile::MappedFile(const std::filesystem::path& path) {
-  with_regular_file(path, [&](int descriptor, size_t size) {
-    if (size > 0) start_ = map_file(descriptor, size, PROT_READ, MAP_PRIVATE);
-    size_ = size;
+  with_regular_file(path.c_str(), [&](int descriptor, const struct stat& status) {
+    if (status.st_size > 0) start_ = map_file(descriptor, status.st_size, PROT_READ, MAP_PRIVATE);
+    size_ = status.st_size;
   });
 }
 
@@ -100,10 +106,16 @@ MappedFile::~MappedFile() {
   if (start_ != nullptr) munmap(start_, size_);
 }
 
-std::string read_file(const std::filesystem::path& path, size_t most) {
+std::string stamp_of(const char* path) {
+  struct stat status {};
+  return stat(path, &status) == 0 ? stamp_in(status) : "absent";
+}
+
+std::string read_file(const char* path, size_t most, std::string& stamp) {
   std::string content;
-  with_regular_file(path, [&](int descriptor, size_t size) {
-    content.resize(std::min(size, most));
+  with_regular_file(path, [&](int descriptor, const struct stat& status) {
+    stamp = stamp_in(status);
+    content.resize(std::min<size_t>(status.st_size, most));
     for (size_t done = 0; done < content.size();) {
       const ssize_t added = checked(read(descriptor, &content[done], content.size() - done));
       if (added == 0) content.resize(done);
@@ -113,17 +125,18 @@ std::string read_file(const std::filesystem::path& path, size_t most) {
   return content;
 }
 
-void write_atomically(const std::filesystem::path& path, std::string_view content) {
+void write_atomically(const std::filesystem::path& path, std::string_view content,
+                      Survives survives) {
   const std::filesystem::path temporary =
       fmt::format("{}.{}{}", path.string(), gettid(), kPartialSuffix);
   try {
-    write_and_sync(temporary, content);
+    write_whole(temporary, content, survives);
     std::filesystem::rename(temporary, path);
   } catch (const std::system_error& error) {
     unlink(temporary.c_str());
     fail_writing(path, error.code());
   }
-  sync_folder(std::filesystem::absolute(path).parent_path());
+  if (survives == Survives::kMachine) sync_folder(std::filesystem::absolute(path).parent_path());
 }
 
 void remove_partial_writes(const std::filesystem::path& folder, std::string_view name_start) {
@@ -138,7 +151,7 @@ void write_mapped(const std::filesystem::path& path, size_t size,
                   const std::function<void(std::span<uint8_t>)>& fill) {
   std::shared_ptr<void> mapping;
   try {
-    const Descriptor file(path, O_RDWR | O_CREAT | O_EXCL, 0600);
+    const Descriptor file(path.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600);
     // A full disk would otherwise show as a bus error.
     if (const int error = posix_fallocate(file.number(), 0, static_cast<off_t>(size)); error != 0) {
       throw std::system_error(error, std::generic_category());

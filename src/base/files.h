@@ -26,13 +26,20 @@ class MappedFile {
   size_t size_ = 0;
 };
 
-/// Up to the first `most` bytes. For many small files, where mapping each costs more than a copy.
-/// Throws as MappedFile does.
-std::string read_file(const std::filesystem::path& path, size_t most = SIZE_MAX);
+/// Changes whenever the file does.
+std::string stamp_of(const char* path);
+
+/// Up to the first `most` bytes, and the stamp that the file had before. For many small files,
+/// where mapping each costs more than a copy. Throws as MappedFile does.
+std::string read_file(const char* path, size_t most, std::string& stamp);
+
+/// The crash of what. To survive that of the machine takes waiting for the disk.
+enum class Survives { kProcess, kMachine };
 
 /// Afterwards `path` holds its old content or all of `content`, even after a crash. Throws
 /// RunError, and leaves no temporary file, if the write fails.
-void write_atomically(const std::filesystem::path& path, std::string_view content);
+void write_atomically(const std::filesystem::path& path, std::string_view content,
+                      Survives survives = Survives::kMachine);
 
 /// Removes what killed calls of write_atomically left of the files whose names start so. Nobody may
 /// be writing those.

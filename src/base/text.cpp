@@ -6,7 +6,6 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <locale>
 
 namespace paceline {
 namespace {
@@ -53,26 +52,6 @@ std::string printable(std::string_view text) {
 
 std::string printable_lines(std::string_view text) {
   return escape_controls(text, true);
-}
-
-bool is_utf8(std::string_view text) {
-  const std::u8string units(text.begin(), text.end());
-  const auto& decoder =
-      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
-  std::mbstate_t state{};
-  const int valid = decoder.length(state, units.data(), units.data() + units.size(), units.size());
-  return valid == std::ssize(units);
-}
-
-std::string_view without_byte_order_mark(std::string_view text) {
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = std::tolower(letter, std::locale::classic());
-  return lower;
 }
 
 std::string format_bytes(double bytes) {

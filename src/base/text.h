@@ -14,14 +14,6 @@ std::string printable(std::string_view text);
 /// The same, but line breaks stay.
 std::string printable_lines(std::string_view text);
 
-bool is_utf8(std::string_view text);
-
-/// Some programs start UTF-8 with one.
-std::string_view without_byte_order_mark(std::string_view text);
-
-/// Changes only the letters of ASCII.
-std::string lower_case(std::string_view text);
-
 /// Such as "1.5 GB".
 std::string format_bytes(double bytes);
 

@@ -21,5 +21,5 @@ paceline_library(data
   PRIVATE CURL::libcurl JPEG::JPEG LibArchive::LibArchive PNG::PNG ${DEFLATE_LIBRARY} ${EXIF_LIBRARY})
 
 # These go over all the values before the first step, so their loops must vectorise.
-set_source_files_properties(images/picture.cpp preprocessing.cpp tables/features.cpp
+set_source_files_properties(images/picture.cpp preprocessing.cpp tables/cells.cpp tables/features.cpp
   PROPERTIES COMPILE_OPTIONS -O3)

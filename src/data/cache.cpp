@@ -28,7 +28,8 @@ constexpr std::chrono::days kKeptUnused{30};
 
 /// Ends an entry. It tells of damage and of another state alike, so no write needs to be synced.
 std::string seal_of(const CacheKey& key, std::span<const uint8_t> bytes) {
-  return md5_of(fmt::format("{} {} {}", kDecodingVersion, Checksum().add(bytes).text(), key.state));
+  return md5_of(
+      fmt::format("{} {} {}", kDecodingVersion, Checksum().add(bytes).text(), key.state()));
 }
 
 size_t seal_size() {
@@ -111,14 +112,6 @@ FileLock lock_file(const fs::path& file, std::string_view activity) {
   return lock;
 }
 
-std::string stamp_of(const fs::path& file) {
-  struct stat status {};
-  if (stat(file.c_str(), &status) != 0) return "absent";
-  // The time of the last change, which unlike that of modification cannot be set back.
-  return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                     status.st_ctim.tv_nsec);
-}
-
 bool is_too_large_to_hold(size_t size) {
   constexpr double kMostHeld = 1 << 30;
   return static_cast<double>(size) > std::min(kMostHeld, usable_memory() / 8);
@@ -143,7 +136,10 @@ Content fill_in_cache(const CacheKey& key, size_t size, const std::string& what,
 Content fill_from_file(const fs::path& file, const std::string& how, size_t size,
                        const std::string& what, const Fill& fill) {
   if (!is_too_large_to_hold(size)) return fill_in_memory(size, what, fill);
-  return fill_in_cache({fs::absolute(file).string() + " " + how, stamp_of(file)}, size, what, fill);
+  const std::string stamp = stamp_of(file.c_str());
+  return fill_in_cache(
+      {fs::absolute(file).string() + " " + how, [&] { return std::string(stamp); }}, size, what,
+      fill);
 }
 
 }  // namespace paceline

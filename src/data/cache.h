@@ -19,14 +19,12 @@ using FileLock = std::unique_ptr<FILE, int (*)(FILE*)>;
 /// process is doing `activity`. Throws std::system_error.
 FileLock lock_file(const std::filesystem::path& file, std::string_view activity);
 
-/// Changes whenever the file does.
-std::string stamp_of(const std::filesystem::path& file);
-
 struct CacheKey {
   /// What the bytes are made from, and how. The cache has one entry for each.
   std::string source;
-  /// Such as the stamps of its files. An entry of another state is replaced.
-  std::string state;
+  /// Such as the stamps of its files. An entry of another state is replaced. It is asked for only
+  /// to check an entry, and after one has been filled.
+  std::function<std::string()> state;
 };
 
 /// Whether so many bytes are better mapped from the cache than held in memory.

@@ -5,7 +5,7 @@
 #include <system_error>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/unicode.h"
 
 namespace paceline {
 namespace {
@@ -37,17 +37,27 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
-std::vector<fs::directory_entry> visible_entries(const fs::path& folder) {
+bool any_visible_entry(const fs::path& folder,
+                       const std::function<bool(const fs::directory_entry&)>& holds) {
   const fs::path place = folder.empty() ? "." : folder;
-  if (!is_folder(place)) return {};
-  std::vector<fs::directory_entry> entries;
+  if (!is_folder(place)) return false;
   try {
-    for (const fs::directory_entry& entry : fs::directory_iterator(place)) {
-      if (!is_hidden(entry.path().filename().native())) entries.push_back(entry);
-    }
+    return std::ranges::any_of(
+        fs::directory_iterator(place), [&](const fs::directory_entry& entry) {
+          const std::string_view path = entry.path().native();
+          return !is_hidden(path.substr(path.rfind('/') + 1)) && holds(entry);
+        });
   } catch (const fs::filesystem_error& error) {
-    reject("cannot read {}: {}", place.string(), error.code().message());
+    reject("cannot read {}: {}", error.path1().string(), error.code().message());
   }
+}
+
+std::vector<fs::directory_entry> visible_entries(const fs::path& folder) {
+  std::vector<fs::directory_entry> entries;
+  any_visible_entry(folder, [&](const fs::directory_entry& entry) {
+    entries.push_back(entry);
+    return false;
+  });
   std::ranges::sort(entries, {}, [](const fs::directory_entry& entry) -> const std::string& {
     return entry.path().native();
   });

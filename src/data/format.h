@@ -91,6 +91,10 @@ bool is_folder(const std::filesystem::path& path);
 /// Empty if it is no folder. Throws InputError if it cannot be read.
 std::vector<std::filesystem::directory_entry> visible_entries(const std::filesystem::path& folder);
 
+/// Whether `holds` is true of one of those. It stops at the first, in any order.
+bool any_visible_entry(const std::filesystem::path& folder,
+                       const std::function<bool(const std::filesystem::directory_entry&)>& holds);
+
 /// In lower case and without any ".gz" after it, such as ".csv".
 std::string extension_of(const std::filesystem::path& file);
 

@@ -9,7 +9,8 @@
 #include <unordered_map>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/log.h"
+#include "base/unicode.h"
 #include "base/wording.h"
 
 namespace paceline {
@@ -49,6 +50,7 @@ void set_classes(StoredSplit& split, std::span<const Label> labels, const NameOf
   }
   Classes sorted = split.classes;
   sort_names(sorted);
+  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
   match_classes(split, sorted);
 }
 
@@ -64,6 +66,18 @@ void sort_names(std::vector<std::string>& names) {
   std::ranges::sort(names, {}, [](const std::string& name) {
     return std::tuple(value_of(name).value_or(INFINITY), std::string_view(name));
   });
+}
+
+void warn_of_lookalikes(const std::vector<std::string>& names, std::string_view place) {
+  std::unordered_map<std::string, const std::string*> seen;
+  for (const std::string& name : names) {
+    const std::string key = folded(name.ends_with('.') ? name.substr(0, name.size() - 1) : name);
+    const auto [entry, is_new] = seen.try_emplace(key, &name);
+    // Single letters are often told apart by their case.
+    if (is_new || name.size() == 1) continue;
+    return log::data.warn(fmt::format("{} has both \"{}\" and \"{}\", which count as different",
+                                      place, excerpt(*entry->second), excerpt(name)));
+  }
 }
 
 bool look_like_measurements(std::span<const double> labels) {
@@ -109,8 +123,13 @@ void set_named_labels(StoredSplit& split, std::span<const std::string> names) {
     if (!is_utf8(name)) {
       reject("{} has the label \"{}\", which is not UTF-8", split.samples.origin, excerpt(name));
     }
-    return name;
+    return composed(name);
   });
+}
+
+void set_coded_labels(StoredSplit& split, std::span<const int32_t> codes,
+                      const std::vector<std::string>& names) {
+  set_classes(split, codes, [&](int32_t code) { return names[code]; });
 }
 
 void make_targets_of_classes(StoredSplit& split) {

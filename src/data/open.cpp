@@ -96,6 +96,7 @@ void require_settings_apply(const DataSettings& settings, const StoredSplit& tra
 void add_training(Splits& splits, const SplitReader& reader, const Request& request) {
   StoredSplit train = read_split(reader, request);
   require_settings_apply(request.settings, train);
+  warn_of_lookalikes(train.classes, train.samples.origin);
   splits.classes = std::move(train.classes);
   splits.form = {train.samples.shape, train.samples.element, train.from_rows,
                  std::move(train.table)};

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/text.h"
+#include "base/unicode.h"
 
 namespace paceline {
 namespace {

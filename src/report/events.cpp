@@ -73,11 +73,11 @@ int64_t next_file_number(const std::vector<int64_t>& earlier) {
                   earlier.empty() ? 0 : earlier.front() + 1);
 }
 
-/// A TensorBoard that is watching drops all that it has read when it meets this start again.
-std::string opening_records() {
+/// A TensorBoard that has already read later steps drops them at the start's marker.
+std::string opening_records(int64_t first_step) {
   Event version = event_at(0);
   version.set_file_version("brain.Event:2");
-  Event start = event_at(0);
+  Event start = event_at(first_step);
   start.mutable_session_log()->set_status(events::SessionLog::START);
   return framed(version.SerializeAsString()) + framed(start.SerializeAsString());
 }
@@ -107,13 +107,12 @@ std::vector<Event> events_of(const Progress& progress) {
 EventLog::EventLog(const RunFolder& folder, int64_t steps_done) : steps_done_(steps_done) {
   try {
     const std::vector<int64_t> earlier = folder.events_numbers();
-    const std::filesystem::path file = folder.events_file(next_file_number(earlier));
-    std::string kept = earlier.empty() ? "" : read_file(folder.events_file(earlier.front()));
-    kept.resize(bytes_up_to(steps_done, kept));
-    if (!kept.empty()) write_atomically(file, kept);
-    file_.emplace(file, kept.size());
-    if (kept.empty()) file_->append(opening_records());
-    for (const int64_t number : earlier) std::filesystem::remove(folder.events_file(number));
+    for (const int64_t number : earlier) {
+      const std::filesystem::path file = folder.events_file(number);
+      std::filesystem::resize_file(file, bytes_up_to(steps_done, MappedFile(file).text()));
+    }
+    file_.emplace(folder.events_file(next_file_number(earlier)), 0)
+        .append(opening_records(steps_done + 1));
   } catch (const std::runtime_error& error) {
     give_up(error.what());
   }

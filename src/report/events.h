@@ -14,8 +14,8 @@ namespace paceline {
 /// metrics.jsonl has the same numbers.
 class EventLog : public Observer {
  public:
-  /// Replaces any earlier file by one that has its events up to step `steps_done`. That has a later
-  /// name, since TensorBoard never reads a file again.
+  /// Starts a new file for the steps after `steps_done`, and cuts any such off the earlier files.
+  /// Those stay, since a TensorBoard that is watching would stop at one that has gone.
   EventLog(const RunFolder& folder, int64_t steps_done);
 
   void observe(const Progress& progress) override;

@@ -82,9 +82,8 @@ RunFolder::RunFolder(const fs::path& out, const std::string& name, Use use, cons
     }
     lock();
     use == Use::kResume ? require_resumable() : require_no_run();
-    for (const std::string_view start :
-         {kCheckpointStart, kEarlierModelStart, kRecipeFileName, kReportFileName, kEventsStart,
-          std::string_view(kModelFileName)}) {
+    for (const std::string_view start : {kCheckpointStart, kEarlierModelStart, kRecipeFileName,
+                                         kReportFileName, std::string_view(kModelFileName)}) {
       remove_partial_writes(path_, start);
     }
   } catch (const std::system_error& error) {

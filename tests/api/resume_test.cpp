@@ -49,7 +49,7 @@ class ResumeTest : public ::testing::Test {
   std::vector<std::string> files_of(const std::string& out) const {
     std::vector<std::string> names;
     for (const fs::path& file : fs::directory_iterator(project_ / out))
-      names.push_back(file.filename());
+      if (file.extension() != ".paceline") names.push_back(file.filename());
     return names;
   }
 
@@ -202,17 +202,17 @@ TEST_F(ResumeTest, KeepsTwoCheckpointsAndFallsBackOnTheOlder) {
   const Overrides often{"train.checkpoint_every=4 steps"};
   run("whole");
   run_until(12, "a", often);
-  EXPECT_THAT(files_of("a"), UnorderedElementsAre("recipe.toml", "metrics.jsonl", "report.html",
-                                                  HasSubstr("tfevents"), "checkpoint-8.safetensors",
-                                                  "checkpoint-12.safetensors"));
+  EXPECT_THAT(files_of("a"),
+              UnorderedElementsAre("recipe.toml", "metrics.jsonl", "report.html",
+                                   "checkpoint-8.safetensors", "checkpoint-12.safetensors"));
   damage("a/checkpoint-12.safetensors");
   ::testing::internal::CaptureStderr();
   run_until(15, "a");
   EXPECT_THAT(::testing::internal::GetCapturedStderr(),
               AllOf(HasSubstr("checkpoint-12"), HasSubstr("damaged")));
-  EXPECT_THAT(files_of("a"), UnorderedElementsAre("recipe.toml", "metrics.jsonl", "report.html",
-                                                  HasSubstr("tfevents"), "checkpoint-8.safetensors",
-                                                  "checkpoint-15.safetensors"));
+  EXPECT_THAT(files_of("a"),
+              UnorderedElementsAre("recipe.toml", "metrics.jsonl", "report.html",
+                                   "checkpoint-8.safetensors", "checkpoint-15.safetensors"));
   run("a");
   expect_same_run("whole", "a");
 }

@@ -67,7 +67,7 @@ TEST_F(StoppingTest, RandomKillsChangeNothing) {
   }
   EXPECT_GE(newest_checkpoint("a"), 45);
   expect_as_unbroken("a", a_little_longer("a"));
-  EXPECT_EQ(std::distance(fs::directory_iterator(project_ / "a"), {}), 7)
+  EXPECT_EQ(run_script(project_, "ls -A -I '*.paceline' a | wc -l").out, "6\n")
       << "something was left behind";
 }
 

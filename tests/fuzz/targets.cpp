@@ -7,7 +7,7 @@
 #include "base/checksum.h"
 #include "base/finite.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "base/unicode.h"
 #include "data/images/codecs.h"
 #include "data/open.h"
 #include "graph/initialise.h"

@@ -171,6 +171,16 @@ def test_columns_are_matched_by_name_and_ids_carried(paceline):
     assert "where a number is needed" in paceline.refusal("predict", run, texts)
 
 
+def test_names_match_however_their_accents_are_stored(paceline):
+    run = paceline.fit(save("größe,label\nKöln,é\nKo\u0308ln,e\u0301\nOslo,a\nOSLO,a\n"), 2)
+    assert run.preprocessing["table"]["columns"][0]["categories"] == ["Köln", "OSLO", "Oslo"]
+    assert 'has both "OSLO" and "Oslo", which count as different' in run.notes
+    assert (
+        paceline.outputs(run, save("GRO\u0308SSE\nKÖLN\n", "new.csv"))
+        == paceline.outputs(run, "table.csv")[:1]
+    )
+
+
 def test_a_new_category_counts_as_none_with_a_warning(paceline):
     run = paceline.fit(save(CLEAN), 2, *settings(data_normalize="none"), "--epochs=0")
     (odds,) = paceline.outputs(run, save("size,colour,price\n0,pink,0\n", "new.csv"))

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/machine.h"
-#include "base/text.h"
+#include "base/unicode.h"
 #include "base/wording.h"
 #include "data/labels.h"
 

@@ -10,6 +10,7 @@
 #include "base/meter.h"
 #include "base/tasks.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "base/wording.h"
 #include "data/cache.h"
 #include "data/images/codecs.h"
@@ -28,8 +29,8 @@ constexpr int64_t kCachedFileBytes = 20'000'000;
 
 /// Calls `use(content)`, and puts the file's name before any complaint of it.
 template <class Use>
-auto with_content(const std::string& file, const Use& use) {
-  const std::string content = read_file(file, kMaxFileBytes);
+auto with_content(const std::string& file, std::string& stamp, const Use& use) {
+  const std::string content = read_file(file.c_str(), kMaxFileBytes, stamp);
   try {
     return use(content);
   } catch (const InputError& error) {
@@ -44,7 +45,8 @@ std::vector<Shape> sample_shapes(const Files& files) {
   const size_t count = std::min(files.size(), kMostSampled);
   for (size_t i = 0; i < count; ++i) {
     try {
-      shapes.push_back(with_content(files[i * files.size() / count], shape_of_image));
+      std::string stamp;
+      shapes.push_back(with_content(files[i * files.size() / count], stamp, shape_of_image));
     } catch (const InputError&) {
       continue;
     }
@@ -70,15 +72,22 @@ Picture prepare(std::string_view content, const Shape& shape, const ImageEdits& 
 class Decoder {
  public:
   Decoder(const Files& files, const Shape& shape, const Request& request)
-      : files_(files), shape_(shape), request_(request) {}
+      : files_(files), shape_(shape), request_(request), stamps_(files.size()) {}
 
   size_t size() const { return files_.size() * (shape_.size() + 1); }
 
-  void operator()(std::span<uint8_t> bytes) const {
+  /// For a folder that holds all the files.
+  CacheKey key(const std::string& folder) {
+    return {fmt::format("{} {} {}", std::filesystem::canonical(folder).string(), shape_.text(),
+                        request_.settings.skip_broken),
+            [this, start = folder.size()] { return state(start); }};
+  }
+
+  void fill(std::span<uint8_t> bytes) {
     const std::span<uint8_t> sound = bytes.last(files_.size());
     Meter meter(log::data, "decoding images", std::ssize(files_));
     run_tasks(std::ssize(files_), request_.threads, [&](int64_t index) {
-      sound[index] = decode(files_[index], &bytes[index * shape_.size()]) ? 1 : 0;
+      sound[index] = decode(index, &bytes[index * shape_.size()]) ? 1 : 0;
       meter.advance();
     });
     size_t kept = 0;
@@ -89,9 +98,20 @@ class Decoder {
   }
 
  private:
-  bool decode(const std::string& file, uint8_t* sample) const {
+  /// Decoding has left the stamps, so a first reading looks each file up only once.
+  std::string state(size_t name_start) {
+    run_tasks(std::ssize(files_), request_.threads, [&](int64_t index) {
+      if (stamps_[index].empty()) stamps_[index] = stamp_of(files_[index].c_str());
+    });
+    std::string all;
+    for (size_t index = 0; index < files_.size(); ++index)
+      all.append(files_[index], name_start).append(1, '\0').append(stamps_[index]);
+    return all;
+  }
+
+  bool decode(int64_t index, uint8_t* sample) {
     try {
-      with_content(file, [&](std::string_view content) {
+      with_content(files_[index], stamps_[index], [&](std::string_view content) {
         std::ranges::copy(prepare(content, shape_, request_.edits).values, sample);
       });
       return true;
@@ -104,6 +124,7 @@ class Decoder {
   const Files& files_;
   Shape shape_;
   const Request& request_;
+  std::vector<std::string> stamps_;
 };
 
 bool is_worth_caching(const Files& files, size_t size) {
@@ -114,17 +135,6 @@ bool is_worth_caching(const Files& files, size_t size) {
     bytes += std::max<int64_t>(0, std::filesystem::file_size(file, reported_on_reading));
   }
   return bytes >= kCachedFileBytes;
-}
-
-CacheKey key_of(const Files& files, const std::string& folder, const Shape& shape,
-                const Request& request) {
-  std::vector<std::string> stamps(files.size());
-  run_tasks(std::ssize(files), request.threads, [&](int64_t index) {
-    stamps[index] = files[index].substr(folder.size()) + " " + stamp_of(files[index]);
-  });
-  return {fmt::format("{} {} {}", std::filesystem::canonical(folder).string(), shape.text(),
-                      request.settings.skip_broken),
-          joined(stamps)};
 }
 
 /// Leaves the sound ones in `files`.
@@ -144,7 +154,9 @@ void drop_broken(Files& files, std::span<const uint8_t> sound, const std::string
 }  // namespace
 
 bool is_image_file(const std::filesystem::path& file) {
-  const std::string extension = lower_case(file.extension().native());
+  const std::string& name = file.native();
+  const std::string extension =
+      lower_case(std::string_view(name).substr(std::min(name.rfind('.'), name.size())));
   return extension == ".png" || extension == ".jpg" || extension == ".jpeg" ||
          extension == ".jpe" || extension == ".jfif";
 }
@@ -172,12 +184,12 @@ Dataset read_images(Files files, const std::string& origin, const Request& reque
     reject("{} has PNG or JPEG images, of 1 or 3 channels, but {} {}", origin,
            request.form ? "the model takes samples of shape" : "data.shape is", shape.text());
   }
-  const Decoder decoder(files, shape, request);
+  Decoder decoder(files, shape, request);
+  const Fill fill = std::bind_front(&Decoder::fill, &decoder);
   const bool edited = request.edits.invert || request.edits.centre_like;
-  const Content content =
-      !edited && is_folder(origin) && is_worth_caching(files, decoder.size())
-          ? fill_in_cache(key_of(files, origin, shape, request), decoder.size(), origin, decoder)
-          : fill_in_memory(decoder.size(), origin, decoder);
+  const Content content = !edited && is_folder(origin) && is_worth_caching(files, decoder.size())
+                              ? fill_in_cache(decoder.key(origin), decoder.size(), origin, fill)
+                              : fill_in_memory(decoder.size(), origin, fill);
   drop_broken(files, content.bytes.last(files.size()), origin);
   return {.shape = shape,
           .size = std::ssize(files),

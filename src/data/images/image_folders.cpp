@@ -33,7 +33,7 @@ std::vector<fs::path> folders_in(const fs::path& folder) {
 
 /// Whether one lies in it, or up to `depth` folders below.
 bool has_image(const fs::path& folder, int depth) {
-  return std::ranges::any_of(visible_entries(folder), [&](const fs::directory_entry& entry) {
+  return any_visible_entry(folder, [&](const fs::directory_entry& entry) {
     return is_folder_entry(entry) ? depth > 0 && has_image(entry, depth - 1) : is_image_file(entry);
   });
 }
@@ -42,20 +42,30 @@ constexpr int kSearchedDepth = 4;
 
 /// The files of a folder.
 struct Listing {
+  /// With those of the folders in it, in bytewise order.
+  static Listing of_tree(const fs::path& folder, const std::vector<fs::path>& above = {}) {
+    Listing listing;
+    listing.add_tree(folder, above);
+    std::ranges::sort(listing.images);
+    std::ranges::sort(listing.others);
+    return listing;
+  }
+
   std::vector<std::string> images;
   std::vector<std::string> others;
 
   void add_file(const fs::path& file) { (is_image_file(file) ? images : others).push_back(file); }
 
-  /// With those of the folders in it. `above` has those that lead to it.
+  /// `above` has the folders that lead to it.
   void add_tree(const fs::path& folder, std::vector<fs::path> above) {
     above.push_back(fs::canonical(folder));
     if (std::ranges::count(above, above.back()) > 1) {
       reject("{} is a link to a folder that it lies in", folder.string());
     }
-    for (const fs::directory_entry& entry : visible_entries(folder)) {
+    any_visible_entry(folder, [&](const fs::directory_entry& entry) {
       is_folder_entry(entry) ? add_tree(entry, above) : add_file(entry);
-    }
+      return false;
+    });
   }
 };
 
@@ -66,8 +76,7 @@ void warn_of_unread(const std::vector<std::string>& files, std::string_view reas
 }
 
 StoredSplit read_unlabelled(const fs::path& folder, const Request& request) {
-  Listing listing;
-  listing.add_tree(folder, {});
+  Listing listing = Listing::of_tree(folder);
   if (listing.images.empty()) reject("{} has no PNG or JPEG files", folder.string());
   warn_of_unread(listing.others, "are not named .png or .jpg");
   return {read_images(std::move(listing.images), folder, request)};
@@ -82,7 +91,7 @@ std::vector<std::string> list_classes(const fs::path& folder, const Request& req
   }
   std::vector<Listing> listings(classes.size());
   run_tasks(std::ssize(classes), request.threads, [&](int64_t index) {
-    listings[index].add_tree(classes[index], {fs::canonical(folder)});
+    listings[index] = Listing::of_tree(classes[index], {fs::canonical(folder)});
   });
   Listing all;
   for (size_t index = 0; index < classes.size(); ++index) {
@@ -98,7 +107,7 @@ std::vector<std::string> list_classes(const fs::path& folder, const Request& req
   }
   warn_of_unread(loose.images, "lie in no class's folder");
   warn_of_unread(all.others, "are not named .png or .jpg");
-  return all.images;
+  return std::move(all.images);
 }
 
 StoredSplit read_folder(const fs::path& folder, const Request& request) {
@@ -118,11 +127,7 @@ SplitReader folder_reader(const fs::path& folder) {
 }
 
 SplitReaders training_readers(const fs::path& folder) {
-  const auto shape = [folder] {
-    Listing listing;
-    listing.add_tree(folder, {});
-    return typical_shape(listing.images);
-  };
+  const auto shape = [folder] { return typical_shape(Listing::of_tree(folder).images); };
   return {.train = folder_reader(folder), .typical_shape = shape};
 }
 

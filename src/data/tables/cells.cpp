@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/tasks.h"
-#include "base/text.h"
+#include "base/unicode.h"
 #include "data/tables/decimal_marks.h"
 #include "data/tables/numbers.h"
 #include "data/tables/records.h"
@@ -22,20 +22,6 @@ struct ColumnPlan {
   char decimal = '.';
   int64_t slot = 0;
 };
-
-/// Nearly all cells of large tables are such, or else are left to parse_number.
-bool parse_few_digits(std::string_view cell, float& number) {
-  constexpr size_t kMostDigits = 9;
-  if (cell.empty() || cell.size() > kMostDigits) return false;
-  uint32_t value = 0;
-  for (const char letter : cell) {
-    const auto digit = static_cast<uint8_t>(letter - '0');
-    if (digit > 9) return false;
-    value = 10 * value + digit;
-  }
-  number = static_cast<float>(value);
-  return true;
-}
 
 /// Reads some whole lines of a table.
 class Piece {
@@ -51,6 +37,9 @@ class Piece {
 
   /// Writes a row of `numbers` for each of its own, and may write one more.
   void read(float* numbers, int64_t numbers_in_row) {
+    for (size_t column = 0; column < plans_.size(); ++column) {
+      if (plans_[column].kind == CellKind::kText) columns[column].texts = std::make_unique<Texts>();
+    }
     RecordReader reader(text_, table_.delimiter, first_line_, table_.name);
     while (!reader.at_end()) read_row(reader, numbers + std::ssize(lines) * numbers_in_row);
   }
@@ -65,17 +54,11 @@ class Piece {
     const size_t width = plans_.size();
     size_t count = 0;
     size_t filled = 0;
-    reader.read([&](std::string_view cell) {
+    do {
       const size_t column = count++;
-      if (!cell.empty()) filled = count;
-      if (column >= width) return;
-      const ColumnPlan& plan = plans_[column];
-      if (plan.kind == CellKind::kText) {
-        add_text(column, cell);
-      } else if (plan.kind == CellKind::kNumber && !parse_few_digits(cell, numbers[plan.slot])) {
-        numbers[plan.slot] = number_in(column, cell);
-      }
-    });
+      if (column < width ? read_cell(reader, column, numbers) : !reader.take_cell().empty())
+        filled = count;
+    } while (reader.continues());
     if (filled == 0) return forget_texts(std::min(count, width));
     if (count < width || filled > width) {
       reject("{}: line {} has {} cells, but the table has {} columns", table_.name, line_, count,
@@ -84,19 +67,33 @@ class Piece {
     lines.push_back(line_);
   }
 
-  void add_text(size_t column, std::string_view cell) {
-    const bool ascii = std::ranges::all_of(cell, [](char letter) { return (letter & 0x80) == 0; });
-    if (!ascii && !is_utf8(cell)) {
+  /// Returns whether it holds anything.
+  bool read_cell(RecordReader& reader, size_t column, float* numbers) {
+    const ColumnPlan& plan = plans_[column];
+    if (plan.kind == CellKind::kNumber && plan.decimal != table_.delimiter) {
+      Number number;
+      const std::string_view rest = reader.rest();
+      const size_t length = parse_plain_start(rest, plan.decimal, number);
+      if (length > 0 && reader.take_if_cell(length)) {
+        if (number.proves != 0 || number.unclear != 0)
+          marks[column].note(number, {rest.data(), length}, line_);
+        numbers[plan.slot] = static_cast<float>(number.value);
+        return true;
+      }
+    }
+    const std::string_view cell = reader.take_cell();
+    if (plan.kind == CellKind::kNumber) numbers[plan.slot] = number_in(column, cell);
+    if (plan.kind == CellKind::kText && columns[column].texts->add(cell) && !is_utf8(cell)) {
       reject("{} is not UTF-8 text; save the file as \"CSV UTF-8\"",
              table_.place_of(line_, column));
     }
-    columns[column].texts.emplace_back(cell);
+    return !cell.empty();
   }
 
   /// Of an empty row.
   void forget_texts(size_t count) {
     for (size_t column = 0; column < count; ++column) {
-      if (plans_[column].kind == CellKind::kText) columns[column].texts.pop_back();
+      if (plans_[column].kind == CellKind::kText) columns[column].texts->remove_last();
     }
   }
 
@@ -145,8 +142,11 @@ struct Scan {
     for (size_t column = 0; column < marks.size(); ++column) {
       ColumnCells& all = cells.columns[column];
       ColumnCells added = std::move(piece.columns[column]);
-      all.texts.insert(all.texts.end(), std::move_iterator(added.texts.begin()),
-                       std::move_iterator(added.texts.end()));
+      if (all.texts) {
+        all.texts->append(*added.texts);
+      } else {
+        all.texts = std::move(added.texts);
+      }
       all.stray_texts += added.stray_texts;
       if (!all.stray_text) all.stray_text = added.stray_text;
       if (!all.overflow) all.overflow = added.overflow;
@@ -210,6 +210,18 @@ int64_t Cells::count_numbers(size_t column) const {
   return count;
 }
 
+bool Cells::is_mostly_text(size_t column) const {
+  const ColumnCells& own = columns[column];
+  if (!own.texts) return own.stray_texts > 0 && own.stray_texts > count_numbers(column);
+  const std::vector<int64_t> counts = own.texts->counts();
+  int64_t lead = 0;
+  for (size_t code = 0; code < counts.size(); ++code) {
+    const std::string& text = own.texts->distinct()[code];
+    if (!is_missing(text)) lead += parse_number(text, '.') ? -counts[code] : counts[code];
+  }
+  return lead > 0;
+}
+
 Cells read_cells(const TableFile& table, const std::vector<CellKind>& kinds,
                  const Request& request) {
   std::vector<ColumnPlan> plans;
@@ -222,7 +234,8 @@ Cells read_cells(const TableFile& table, const std::vector<CellKind>& kinds,
 
   // Marks in a column of text say nothing.
   for (size_t column = 0; column < plans.size(); ++column) {
-    if (scan.cells.is_mostly_text(column)) scan.marks[column] = {};
+    if (kinds[column] == CellKind::kNumber && scan.cells.is_mostly_text(column))
+      scan.marks[column] = {};
   }
   const DecimalMarks marks(table, scan.marks, request);
   bool misread = false;

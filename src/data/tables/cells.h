@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "base/buffer.h"
 #include "data/tables/table_file.h"
+#include "data/tables/texts.h"
 
 namespace paceline {
 
@@ -13,8 +15,8 @@ enum class CellKind { kUnread, kNumber, kText };
 
 /// The cells of one column of a file.
 struct ColumnCells {
-  /// Of kind kText: each row's.
-  std::vector<std::string> texts;
+  /// Of kind kText.
+  std::unique_ptr<Texts> texts;
 
   /// Of kind kNumber: its place in a row of numbers, and the cells that held text.
   int64_t slot = 0;
@@ -39,9 +41,9 @@ struct Cells {
   float number(int64_t row, size_t column) const { return numbers_of(row)[columns[column].slot]; }
   /// The cells of such a column that are numbers.
   int64_t count_numbers(size_t column) const;
-  bool is_mostly_text(size_t column) const {
-    return columns[column].stray_texts > 0 && columns[column].stray_texts > count_numbers(column);
-  }
+  const Texts& texts(size_t column) const { return *columns[column].texts; }
+  /// For a column of either kind: whether more of its cells are text than are numbers.
+  bool is_mostly_text(size_t column) const;
 };
 
 /// Reads each column as its kind says. Throws InputError, with the line, if a row has the wrong

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "base/unicode.h"
 #include "base/wording.h"
 
 namespace paceline {
@@ -25,14 +25,14 @@ class NameIndex {
   explicit NameIndex(const TableFile& table) : table_(table) {
     for (size_t place = 0; place < table.names.size(); ++place) {
       exact_[table.names[place]] = place;
-      const auto [entry, is_new] = folded_.try_emplace(lower_case(table.names[place]), place);
+      const auto [entry, is_new] = folded_.try_emplace(folded(table.names[place]), place);
       if (!is_new) entry->second.reset();
     }
   }
 
   std::optional<size_t> find(const std::string& name) const {
     if (const auto found = exact_.find(name); found != exact_.end()) return found->second;
-    const auto found = folded_.find(lower_case(name));
+    const auto found = folded_.find(folded(name));
     return found != folded_.end() ? found->second : std::nullopt;
   }
 

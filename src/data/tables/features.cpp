@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/tasks.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "base/wording.h"
 #include "data/labels.h"
 
@@ -17,21 +18,26 @@ namespace {
 
 using Use = Column::Use;
 
-void fit_categories(Column& column, const std::string& file, const std::vector<std::string>& texts,
+void fit_categories(Column& column, const std::string& file, const Texts& texts,
                     std::span<const uint32_t> rows) {
-  std::unordered_map<std::string_view, int64_t> counts;
-  for (const uint32_t row : rows) {
-    if (!texts[row].empty()) ++counts[plain_name(texts[row])];
+  std::vector<int64_t> by_code(texts.distinct().size());
+  for (const uint32_t row : rows) ++by_code[texts.codes()[row]];
+  std::unordered_map<std::string, int64_t> counts;
+  for (size_t code = 0; code < by_code.size(); ++code) {
+    const std::string& text = texts.distinct()[code];
+    if (by_code[code] > 0 && !text.empty()) counts[plain_name(text)] += by_code[code];
     if (counts.size() <= kMaxCategories) continue;
     reject(
         "{}: column \"{}\" has more than {} different texts, such as \"{}\", which is the limit "
         "for "
         "categories; name it in data.ignore or data.ids",
-        file, excerpt(column.name), kMaxCategories, excerpt(texts[row]));
+        file, excerpt(column.name), kMaxCategories, excerpt(text));
   }
   for (const auto& [name, count] : counts) column.categories.emplace_back(name);
   sort_names(column.categories);
   if (counts.empty()) return;
+  warn_of_lookalikes(column.categories,
+                     fmt::format("{}: column \"{}\"", file, excerpt(column.name)));
   const auto commonest = std::ranges::max_element(
       column.categories, {}, [&](const std::string& name) { return counts[name]; });
   column.fill = static_cast<float>(commonest - column.categories.begin());
@@ -41,6 +47,26 @@ void fit_categories(Column& column, const std::string& file, const std::vector<s
         "it may belong in data.ignore or data.ids",
         file, excerpt(column.name), excerpt(*commonest)));
   }
+}
+
+constexpr int32_t kUnknown = -1;
+
+/// The index of each distinct text among the column's categories.
+std::vector<int32_t> categories_of(const Texts& texts, const Column& column) {
+  std::unordered_map<std::string, int32_t> indices;
+  for (int32_t index = 0; index < column.features(); ++index)
+    indices[column.categories[index]] = index;
+  // Spreadsheets turn "true" into "TRUE".
+  for (int32_t index = 0; index < column.features(); ++index)
+    indices.try_emplace(folded(column.categories[index]), index);
+  indices[""] = static_cast<int32_t>(column.fill.value());
+  std::vector<int32_t> categories;
+  for (const std::string& text : texts.distinct()) {
+    auto found = indices.find(plain_name(text));
+    if (found == indices.end()) found = indices.find(folded(plain_name(text)));
+    categories.push_back(found != indices.end() ? found->second : kUnknown);
+  }
+  return categories;
 }
 
 /// By slot. Absent where all the cells are missing.
@@ -70,6 +96,13 @@ struct Move {
   float fill;
 };
 
+/// The same for one of categories.
+struct Mark {
+  const int32_t* codes;
+  /// For each code; kUnknown if there is none.
+  std::vector<int32_t> targets;
+};
+
 /// Of feature number `index` in a sample. A row has an image's channels one after another.
 int32_t place_in_sample(int64_t index, const Shape& shape) {
   return static_cast<int32_t>(index % shape.pixels() * shape.channels + index / shape.pixels());
@@ -90,11 +123,11 @@ class Encoder {
     for (size_t index = 0; index < match.places.size(); ++index) {
       const Column& column = match.layout.columns[index];
       if (column.use == Use::kNumber) add_move(column, *match.places[index], feature);
-      if (column.use == Use::kCategory) mark_categories(column, *match.places[index], feature);
+      if (column.use == Use::kCategory) add_mark(column, *match.places[index], feature);
       feature += column.features();
     }
-    run_over_rows(cells_.rows(), cells_.numbers_in_row, threads, [&](Range rows) {
-      for (int64_t row = rows.begin; row < rows.end; ++row) move_numbers(row);
+    run_over_rows(cells_.rows(), shape_.size(), threads, [&](Range rows) {
+      for (int64_t row = rows.begin; row < rows.end; ++row) encode(row);
     });
   }
 
@@ -108,7 +141,7 @@ class Encoder {
     places_.push_back(place);
   }
 
-  void move_numbers(int64_t row) const {
+  void encode(int64_t row) const {
     const float* __restrict numbers = cells_.numbers_of(row);
     Value* __restrict sample = values_ + row * shape_.size();
     for (const Move& move : moves_) {
@@ -116,6 +149,10 @@ class Encoder {
       if (kBytes ? !is_byte(value) : std::isnan(value))
         reject_cell(row, places_[&move - moves_.data()], value);
       sample[move.target] = static_cast<Value>(value);
+    }
+    for (const Mark& mark : marks_) {
+      if (const int32_t target = mark.targets[mark.codes[row]]; target != kUnknown)
+        sample[target] = 1;
     }
   }
 
@@ -125,39 +162,31 @@ class Encoder {
     reject("{} is {}, but the model was trained on whole numbers from 0 to 255", where, value);
   }
 
-  void mark_categories(const Column& column, size_t place, int64_t first_feature) const {
-    std::unordered_map<std::string, int64_t> indices;
-    for (int64_t index = 0; index < column.features(); ++index)
-      indices[column.categories[index]] = index;
-    // Spreadsheets turn "true" into "TRUE".
-    for (int64_t index = 0; index < column.features(); ++index)
-      indices.try_emplace(lower_case(column.categories[index]), index);
-    const std::vector<std::string>& texts = cells_.columns[place].texts;
-    std::vector<int64_t> unknown;
-    for (int64_t row = 0; row < cells_.rows(); ++row) {
-      const std::string name = texts[row].empty()
-                                   ? column.categories[static_cast<size_t>(*column.fill)]
-                                   : std::string(plain_name(texts[row]));
-      auto found = indices.find(name);
-      if (found == indices.end()) found = indices.find(lower_case(name));
-      if (found == indices.end()) {
-        unknown.push_back(row);
-      } else {
-        values_[row * shape_.size() + place_in_sample(first_feature + found->second, shape_)] = 1;
-      }
+  void add_mark(const Column& column, size_t place, int64_t first_feature) {
+    const Texts& texts = cells_.texts(place);
+    Mark& mark = marks_.emplace_back(Mark{texts.codes().data(), categories_of(texts, column)});
+    if (std::ranges::count(mark.targets, kUnknown) > 0) warn_of_unknown(mark, place);
+    for (int32_t& target : mark.targets) {
+      if (target != kUnknown) target = place_in_sample(first_feature + target, shape_);
     }
-    if (unknown.empty()) return;
+  }
+
+  void warn_of_unknown(const Mark& mark, size_t place) const {
+    const Texts& texts = cells_.texts(place);
+    const auto is_unknown = [&](int32_t code) { return mark.targets[code] == kUnknown; };
+    const int64_t first = std::ranges::find_if(texts.codes(), is_unknown) - texts.codes().begin();
     log::data.warn(
         fmt::format("{} has \"{}\", which was not trained on; such cells, {} in this column, count "
                     "as none of its categories",
-                    table_.place_of(cells_.lines[unknown.front()], place),
-                    excerpt(texts[unknown.front()]), grouped(std::ssize(unknown))));
+                    table_.place_of(cells_.lines[first], place), excerpt(texts[first]),
+                    grouped(std::ranges::count_if(texts.codes(), is_unknown))));
   }
 
   const TableFile& table_;
   const Cells& cells_;
   Shape shape_;
   Value* values_;
+  std::vector<Mark> marks_;
   std::vector<Move> moves_;
   /// In the file, of each move's column.
   std::vector<size_t> places_;
@@ -165,14 +194,14 @@ class Encoder {
 
 }  // namespace
 
-std::string_view plain_name(std::string_view cell) {
-  if (!cell.ends_with('0')) return cell;
+std::string plain_name(std::string_view cell) {
+  if (!cell.ends_with('0')) return composed(cell);
   const size_t mark = cell.find_last_not_of('0');
   // Three zeros may be those of a thousand.
   const bool is_whole = mark != std::string_view::npos && mark > 0 && cell.size() - mark != 4 &&
                         cell.find_first_not_of("-0123456789") == mark &&
                         (cell[mark] == '.' || cell[mark] == ',');
-  return is_whole ? cell.substr(0, mark) : cell;
+  return composed(is_whole ? cell.substr(0, mark) : cell);
 }
 
 void fit_columns(TableLayout& layout, const TableFile& table, const Cells& cells,
@@ -181,8 +210,7 @@ void fit_columns(TableLayout& layout, const TableFile& table, const Cells& cells
   for (size_t place = 0; place < layout.columns.size(); ++place) {
     Column& column = layout.columns[place];
     if (column.use == Use::kNumber) column.fill = means[cells.columns[place].slot];
-    if (column.use == Use::kCategory)
-      fit_categories(column, table.name, cells.columns[place].texts, rows);
+    if (column.use == Use::kCategory) fit_categories(column, table.name, cells.texts(place), rows);
     if (!column.is_input() || column.fill) continue;
     log::data.warn(fmt::format("{}: column \"{}\" is empty in the training split, and is ignored",
                                table.name, excerpt(column.name)));

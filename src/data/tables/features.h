@@ -17,8 +17,8 @@ inline bool mostly_differ(size_t texts, size_t cells) {
   return texts > kFewCategories && 2 * texts > cells;
 }
 
-/// A category or class without the ".0" that some programs give every number.
-std::string_view plain_name(std::string_view cell);
+/// A category or class, composed, and without the ".0" that some programs give every number.
+std::string plain_name(std::string_view cell);
 
 /// Finds each input's categories, and what stands in for its empty cells, among `rows`. The layout
 /// is in the order of the file.

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "base/text.h"
+#include "base/unicode.h"
 
 namespace paceline {
 namespace {
@@ -55,10 +55,9 @@ std::optional<double> plain_value(std::string_view text) {
   return text.find('-', 1) == kAbsent ? INFINITY : 0;
 }
 
-/// Whether the digits around the mark at `place` could be thousands and the rest.
-bool could_group(std::string_view digits, size_t place) {
-  return place >= 1 && place <= 3 && digits.size() == place + 4 && digits[0] != '0' &&
-         leading_digits(digits) == place && leading_digits(digits.substr(place + 1)) == 3;
+bool has_unclear_mark(std::string_view digits, size_t place) {
+  return place < digits.size() && leading_digits(digits) == place && digits.size() == place + 4 &&
+         could_group(digits.substr(0, place), leading_digits(digits.substr(place + 1)));
 }
 
 /// The digits of a whole number, if they are in groups of three or, as in India, two.
@@ -87,7 +86,7 @@ std::optional<double> value_with(std::string_view digits, char mark) {
 std::optional<Number> parse_unsigned(std::string_view digits, char decimal) {
   if (digits.empty() || digits.size() > kLongestNumber) return std::nullopt;
   const size_t mark = digits.find_last_of(".,");
-  if (mark != kAbsent && could_group(digits, mark)) {
+  if (has_unclear_mark(digits, mark)) {
     return Number{value_with(digits, decimal).value(), 0, digits[mark]};
   }
   for (const char tried : {'.', ','}) {
@@ -122,7 +121,8 @@ double take_decorations(std::string_view& text) {
 std::optional<Number> parse_number(std::string_view cell, char decimal) {
   const std::string_view digits = cell.substr(cell.starts_with('-') ? 1 : 0);
   const size_t point = digits.find('.');
-  if (const std::optional<double> value = plain_value(cell); value && !could_group(digits, point)) {
+  if (const std::optional<double> value = plain_value(cell);
+      value && !has_unclear_mark(digits, point)) {
     return Number{*value, point == kAbsent ? '\0' : '.'};
   }
   if (std::ranges::none_of(cell, is_digit)) return std::nullopt;

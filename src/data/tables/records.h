@@ -23,23 +23,8 @@ class RecordReader {
   std::string_view rest() const { return {next_, end_}; }
   int64_t line() const { return line_; }
 
-  /// Calls `take(cell)` for each cell of the next record, without its quotes and the spaces around
-  /// it. Throws InputError if a quote is out of place.
-  template <class Take>
-  void read(const Take& take) {
-    do {
-      take(next_cell());
-    } while (next_ != end_ && *next_++ == delimiter_);
-    if (next_[-1] == '\r' && next_ != end_ && *next_ == '\n') ++next_;
-    ++line_;
-  }
-
- private:
-  bool ends_cell(char letter) const {
-    return letter == delimiter_ || letter == '\n' || letter == '\r';
-  }
-
-  std::string_view next_cell() {
+  /// Without its quotes and the spaces around it. Throws InputError if a quote is out of place.
+  std::string_view take_cell() {
     const char* start = next_;
     const char* stop = start;
     while (stop != end_ && !ends_cell(*stop)) ++stop;
@@ -48,6 +33,27 @@ class RecordReader {
     const auto is_plain = [](char letter) { return letter > '"'; };
     return start == stop || (is_plain(*start) && is_plain(stop[-1])) ? std::string_view(start, stop)
                                                                      : cleaned({start, stop});
+  }
+
+  /// For a caller that has read the start of rest() itself: passes over so many bytes, if they are
+  /// the whole cell.
+  bool take_if_cell(size_t length) {
+    if (next_ + length != end_ && !ends_cell(next_[length])) return false;
+    next_ += length;
+    return true;
+  }
+
+  /// After each cell: whether its record has another.
+  bool continues() {
+    if (next_ != end_ && *next_++ == delimiter_) return true;
+    if (next_[-1] == '\r' && next_ != end_ && *next_ == '\n') ++next_;
+    ++line_;
+    return false;
+  }
+
+ private:
+  bool ends_cell(char letter) const {
+    return letter == delimiter_ || letter == '\n' || letter == '\r';
   }
 
   std::string_view cleaned(std::string_view cell);

@@ -15,6 +15,17 @@ namespace {
 
 using Use = Column::Use;
 
+/// A few slips among the numbers are left for the reading of targets to name.
+bool holds_measurements(const Texts& labels) {
+  std::vector<std::optional<Number>> by_code;
+  for (const std::string& text : labels.distinct()) by_code.push_back(parse_number(text, '.'));
+  std::vector<double> numbers;
+  for (const int32_t code : labels.codes()) {
+    if (by_code[code]) numbers.push_back(by_code[code]->value);
+  }
+  return 2 * numbers.size() > labels.codes().size() && look_like_measurements(numbers);
+}
+
 class TableReader {
  public:
   TableReader(const std::filesystem::path& file, const Request& request)
@@ -25,14 +36,11 @@ class TableReader {
         labels_(request.labels) {}
 
   StoredSplit read() {
-    cells_ = read_cells(table_, kinds(), request_);
-    if (!request_.form && settle_kinds()) {
-      cells_ = {};
-      cells_ = read_cells(table_, kinds(), request_);
-    }
+    request_.form ? read_all() : read_and_settle_kinds();
     require_numbers();
     StoredSplit split{{.size = cells_.rows(), .origin = table_.name, .lines = cells_.lines}};
-    if (labels_ != Labels::kSkip) add_labels(split);
+    if (labels_ == Labels::kTargets) add_targets(split);
+    if (labels_ == Labels::kClasses) add_classes(split);
     if (!request_.form) {
       fit_columns(match_.layout, table_, cells_,
                   split_rows(split.samples, request_.settings).train_rows);
@@ -51,7 +59,7 @@ class TableReader {
     if (column.use == Use::kIgnored || (column.use == Use::kLabel && labels_ == Labels::kSkip))
       return CellKind::kUnread;
     const bool numbers =
-        column.use == Use::kNumber || (column.use == Use::kLabel && labels_ != Labels::kClasses);
+        column.use == Use::kNumber || (column.use == Use::kLabel && labels_ == Labels::kTargets);
     return numbers ? CellKind::kNumber : CellKind::kText;
   }
 
@@ -70,30 +78,28 @@ class TableReader {
         .value();
   }
 
-  std::vector<double> label_numbers() const {
-    const size_t place = label_place();
-    std::vector<double> numbers(cells_.rows());
-    for (int64_t row = 0; row < cells_.rows(); ++row) {
-      numbers[row] = cells_.number(row, place);
-      if (std::isnan(numbers[row])) reject_empty_label(row);
-    }
-    return numbers;
+  void read_all() {
+    cells_ = {};
+    cells_ = read_cells(table_, kinds(), request_);
   }
 
-  /// Returns whether some column that was read as numbers has to be read as text.
-  bool settle_kinds() {
-    const std::vector<CellKind> before = kinds();
-    for (size_t place = 0; place < before.size(); ++place) {
-      Column& column = match_.layout.columns[place];
-      if (column.use == Use::kNumber && cells_.is_mostly_text(place)) column.use = Use::kCategory;
+  /// The first rows mostly tell which columns are text, so that one reading is enough.
+  void read_and_settle_kinds() {
+    std::vector<Column>& columns = match_.layout.columns;
+    std::vector<size_t> open;
+    for (size_t place = 0; place < columns.size(); ++place) {
+      if (columns[place].use != Use::kNumber) continue;
+      open.push_back(place);
+      if (table_.starts_as_text[place]) columns[place].use = Use::kCategory;
     }
-    if (labels_ == Labels::kEither) {
-      const size_t place = label_place();
-      const bool has_text = cells_.columns[place].stray_texts > 0;
-      labels_ = has_text || !look_like_measurements(label_numbers()) ? Labels::kClasses
-                                                                     : Labels::kTargets;
-    }
-    return kinds() != before;
+    const std::vector<CellKind> guessed = kinds();
+    read_all();
+    for (const size_t place : open)
+      columns[place].use = cells_.is_mostly_text(place) ? Use::kCategory : Use::kNumber;
+    if (labels_ == Labels::kEither)
+      labels_ =
+          holds_measurements(cells_.texts(label_place())) ? Labels::kTargets : Labels::kClasses;
+    if (kinds() != guessed) read_all();
   }
 
   void require_numbers() const {
@@ -116,24 +122,34 @@ class TableReader {
     reject("{} has no label", table_.place_of(cells_.lines[row], label_place()));
   }
 
-  void add_labels(StoredSplit& split) {
+  [[noreturn]] void reject_unlabelled() const {
+    throw MissingLabels(fmt::format("{} has no labels in its column \"{}\"", table_.name,
+                                    excerpt(table_.names[label_place()])));
+  }
+
+  void add_targets(StoredSplit& split) const {
     const size_t place = label_place();
-    std::vector<std::string>& names = cells_.columns[place].texts;
-    const bool has_none = labels_ == Labels::kTargets ? cells_.count_numbers(place) == 0
-                                                      : std::ranges::all_of(names, is_missing);
-    if (has_none)
-      throw MissingLabels(fmt::format("{} has no labels in its column \"{}\"", table_.name,
-                                      excerpt(table_.names[place])));
-    if (labels_ == Labels::kTargets)
-      return set_numeric_labels(split, label_numbers(), labels_, table_.name);
-    // Among words, "none" and the like are classes too.
-    const bool numbered = std::ranges::all_of(
-        names, [](const std::string& name) { return is_missing(name) || parse_number(name, '.'); });
+    if (cells_.count_numbers(place) == 0) reject_unlabelled();
     for (int64_t row = 0; row < cells_.rows(); ++row) {
-      if (names[row].empty() || (numbered && is_missing(names[row]))) reject_empty_label(row);
-      names[row].resize(plain_name(names[row]).size());
+      if (std::isnan(split.samples.targets.emplace_back(cells_.number(row, place))))
+        reject_empty_label(row);
     }
-    set_named_labels(split, names);
+  }
+
+  void add_classes(StoredSplit& split) const {
+    const Texts& texts = cells_.texts(label_place());
+    if (std::ranges::all_of(texts.distinct(), is_missing)) reject_unlabelled();
+    // Among words, "none" and the like are classes too.
+    const bool numbered = std::ranges::all_of(texts.distinct(), [](const std::string& name) {
+      return is_missing(name) || parse_number(name, '.');
+    });
+    std::vector<std::string> names;
+    for (const std::string& text : texts.distinct())
+      names.emplace_back(numbered && is_missing(text) ? "" : plain_name(text));
+    for (int64_t row = 0; row < cells_.rows(); ++row) {
+      if (names[texts.codes()[row]].empty()) reject_empty_label(row);
+    }
+    set_coded_labels(split, texts.codes(), names);
   }
 
   void choose_form(Dataset& samples) const {
@@ -147,12 +163,13 @@ class TableReader {
     samples.element = bytes ? Element::kByte : Element::kFloat;
   }
 
-  void add_ids(Dataset& samples) {
+  void add_ids(Dataset& samples) const {
     for (size_t index = 0; index < match_.places.size(); ++index) {
       if (match_.layout.columns[index].use != Use::kId) continue;
       const std::optional<size_t> place = match_.places[index];
-      samples.ids.push_back(place ? std::move(cells_.columns[*place].texts)
-                                  : std::vector<std::string>(samples.size));
+      std::vector<std::string>& ids = samples.ids.emplace_back(samples.size);
+      for (int64_t row = 0; place && row < samples.size; ++row)
+        ids[row] = cells_.texts(*place)[row];
     }
   }
 

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/unicode.h"
 #include "base/wording.h"
 #include "data/gzip.h"
 #include "data/tables/numbers.h"
@@ -66,9 +66,10 @@ class Sample {
  private:
   void add_record(RecordReader& reader) {
     Record record{.from = reader.rest(), .line = reader.line()};
-    reader.read([&](std::string_view cell) {
+    do {
+      const std::string_view cell = reader.take_cell();
       if (record.width++ <= kMaxColumns) record.cells.emplace_back(cell);
-    });
+    } while (reader.continues());
     while (!record.cells.empty() && record.cells.back().empty()) record.cells.pop_back();
     record.after = reader.rest();
     record.next_line = reader.line();
@@ -114,12 +115,12 @@ bool counts_columns(const std::vector<std::string>& cells) {
 bool has_known_name(const Record& record, const Request& request) {
   std::set<std::string> known;
   if (request.form && request.form->table.named) {
-    for (const Column& column : request.form->table.columns) known.insert(column.name);
+    for (const Column& column : request.form->table.columns) known.insert(folded(column.name));
   } else if (const auto& label = request.settings.label;
              label && std::holds_alternative<std::string>(*label)) {
-    known.insert(std::get<std::string>(*label));
+    known.insert(folded(std::get<std::string>(*label)));
   }
-  const auto is_known = [&](const std::string& cell) { return known.contains(cell); };
+  const auto is_known = [&](const std::string& cell) { return known.contains(folded(cell)); };
   // A name such as 2020 may also be a value.
   return std::ranges::all_of(record.cells, is_known) ||
          std::ranges::any_of(record.cells, [&](const std::string& cell) {
@@ -225,6 +226,11 @@ TableFile open_table(const std::filesystem::path& path, const Request& request) 
   table.named = named;
   name_columns(table, named ? first.cells : std::vector<std::string>(),
                std::max(columns, named ? first.cells.size() : 0));
+  const Records rows = Records(sample.records).subspan(named ? start + 1 : start);
+  for (size_t column = 0; column < table.names.size(); ++column) {
+    table.starts_as_text.push_back(count_in_column(rows, column, is_text) >
+                                   count_in_column(rows, column, is_number));
+  }
   table.body = named ? first.after : first.from;
   table.first_line = named ? first.next_line : first.line;
   return table;

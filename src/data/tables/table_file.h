@@ -29,6 +29,8 @@ struct TableFile {
   std::vector<std::string> names;
   /// The places of those, and of indexes that pandas has called "Unnamed: N".
   std::vector<size_t> unnamed;
+  /// For each column, whether its first rows are mostly text.
+  std::vector<bool> starts_as_text;
   /// The rows of samples, and the line that they start on.
   std::string_view body;
   int64_t first_line = 1;
