@@ -5,6 +5,7 @@
 
 #include "advice/plans.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/wording.h"
 #include "data/class_weights.h"
@@ -21,6 +22,7 @@ Splits open_data(Labels labels, const std::optional<StoredModel>& base, int thre
     draft.explain("data.shape", "As the model takes its images.");
   }
   const SplitReaders readers = find_source(data.source);
+  settle_label(data, readers);
   if (readers.table) plan_columns(*readers.table, threads, draft);
   if (readers.typical_shape && !data.shape) {
     data.shape = working_shape(readers.typical_shape());
@@ -46,6 +48,10 @@ void describe_task(const Splits& splits, Labels labels, Draft& draft) {
     draft.explain("data.label",
                   "The column to predict. For another, give --label to paceline init.");
   if (!regression) return;
+  if (labels == Labels::kEither)
+    log::data.info(
+        "note: the labels are taken for numbers to predict; --task classification makes them "
+        "classes");
   draft.settings.model.loss = Loss::kMse;
   draft.settings.train.monitor = Monitor::kLoss;
   draft.explain("model.loss",
@@ -97,8 +103,11 @@ void plan_fine_tuning(const Problem& problem, const StoredModel& base, const std
                       Draft& draft) {
   const Shape& shape = problem.splits.train.shape;
   if (shape != base.preprocessing.shape) {
-    reject("{} takes samples of {}, but those of {} are {}", file, base.preprocessing.shape.text(),
-           problem.splits.train.origin, shape.text());
+    reject("{} takes samples of {}, but those of {} are {}{}", file,
+           base.preprocessing.shape.text(), problem.splits.train.origin, shape.text(),
+           problem.splits.form.table.columns.empty()
+               ? ""
+               : "; a table must have the same columns and categories");
   }
   Settings& settings = draft.settings;
   settings.model.layers = base.network.model.layers;

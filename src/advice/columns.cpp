@@ -10,16 +10,18 @@
 #include "data/tables/cells.h"
 #include "data/tables/columns.h"
 #include "data/tables/features.h"
+#include "data/tables/header.h"
 
 namespace paceline::advice {
 namespace {
 
 using Use = Column::Use;
 
-bool is_named_as_id(const std::string& name) {
-  return fnmatch("@(?(*[-_ .])@(id|index|uuid|key)|row?([-_ ])?(number|no))", name.c_str(),
-                 FNM_EXTMATCH | FNM_CASEFOLD) == 0 ||
-         fnmatch("*[a-z]I[dD]", name.c_str(), 0) == 0;
+bool looks_like_date(const std::string& text) {
+  return fnmatch(
+             "@([12][0-9][0-9][0-9][-/.]+([0-9])?([-/.]+([0-9]))|+([0-9])[-/.]+([0-9A-Za-z])[-/"
+             ".][0-9]+([0-9]))?([ T]*)",
+             text.substr(0, 40).c_str(), FNM_EXTMATCH) == 0;
 }
 
 /// Goes through the columns that the settings leave as numbers.
@@ -62,33 +64,47 @@ class Survey {
                         : ColumnName(static_cast<int64_t>(place) + 1);
   }
 
-  /// A little is more likely a slip in a column of numbers, which reading then reports.
+  static size_t count_distinct(const Cells& cells, size_t place) {
+    std::unordered_set<float> values;
+    for (int64_t row = 0; row < cells.rows(); ++row) {
+      if (const float value = cells.number(row, place); !std::isnan(value)) values.insert(value);
+    }
+    return values.size();
+  }
+
+  /// A little among many values is more likely a slip, which reading then reports.
   static bool has_much_text(const Cells& cells, size_t place) {
     constexpr int64_t kMostSlips = 5;
+    constexpr size_t kFewValues = 10;
     const int64_t texts = cells.columns[place].stray_texts;
-    return cells.is_mostly_text(place) ||
-           (texts > kMostSlips && 10 * texts > cells.count_numbers(place));
+    if (cells.is_mostly_text(place)) return true;
+    return texts > kMostSlips &&
+           (10 * texts > cells.count_numbers(place) || count_distinct(cells, place) <= kFewValues);
+  }
+
+  /// It rises from 0 or 1, though some rows may have been deleted.
+  static bool counts_rows(const Cells& cells, size_t place) {
+    constexpr int64_t kLeastRows = 10;
+    for (int64_t row = 1; row < cells.rows(); ++row) {
+      if (!std::isgreater(cells.number(row, place), cells.number(row - 1, place))) return false;
+    }
+    const float first = cells.number(0, place);
+    return cells.rows() >= kLeastRows && (first == 0 || first == 1);
   }
 
   void judge_numbers(const Cells& cells, size_t place) {
-    constexpr int64_t kLeastRows = 10;
-    const bool named = is_named_as_id(table_.names[place]);
-    const float first = cells.number(0, place);
-    bool counts_rows = cells.rows() >= kLeastRows && (first == 0 || first == 1) && place == 0;
-    for (int64_t row = 1; row < cells.rows() && counts_rows; ++row) {
-      counts_rows = cells.number(row, place) == first + static_cast<float>(row);
-    }
+    // From here on, floats cannot tell whole numbers apart.
+    constexpr float kLargeId = 1 << 24;
     // Alone, such a column is what the label depends on.
-    if (layout_.columns.size() <= 2 || (!named && !counts_rows)) return;
-    std::unordered_set<float> values;
+    if (layout_.columns.size() <= 2) return;
+    if (!is_named_as_id(table_.names[place]) && (place > 0 || !counts_rows(cells, place))) return;
+    bool is_large = false;
     for (int64_t row = 0; row < cells.rows(); ++row) {
       const float value = cells.number(row, place);
-      if (std::isnan(value)) continue;
-      // An index may also be a measurement, as that of body mass is.
-      if (value != std::floor(value)) return;
-      values.insert(value);
+      if (value > std::floor(value)) return;
+      is_large |= value > kLargeId;
     }
-    if (2 * std::ssize(values) > cells.rows()) carry(place);
+    if (is_large || 2 * count_distinct(cells, place) > cells.lines.size()) carry(place);
   }
 
   void judge_texts(const Texts& texts, size_t place) {
@@ -101,6 +117,12 @@ class Survey {
       filled += counts[code];
     }
     if (distinct.size() == texts.codes().size() && data_.ids.empty()) return carry(place);
+    if (2 * static_cast<size_t>(std::ranges::count_if(distinct, looks_like_date)) >
+        distinct.size()) {
+      return ignore(place,
+                    "has dates, and later ones would all be new categories. Give its parts, such "
+                    "as the month, columns of their own");
+    }
     if (distinct.size() > kMaxCategories || mostly_differ(distinct.size(), filled)) {
       return ignore(place, fmt::format("has {} different texts, too many to be categories",
                                        grouped(std::ssize(distinct))));

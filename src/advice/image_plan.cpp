@@ -80,6 +80,12 @@ void plan_augmentation(const Problem& problem, Draft& draft) {
         "augment.shift",
         "Images are not moved or mirrored, since the number to predict may depend on that.");
   }
+  if (data.element == Element::kFloat && data.shape.channels != 3 &&
+      data.shape.height != data.shape.width) {
+    return draft.explain(
+        "augment.shift",
+        "These may be series or spectra and not pictures, so they are not moved or mirrored.");
+  }
   const int side = std::min(data.shape.height, data.shape.width);
   augment.shift = side / 16;
   if (augment.shift > 0)

@@ -68,6 +68,7 @@ struct Model::Loaded {
       reject("--centre needs a model that was trained on images with a plain background");
     return {.settings = {.skip_broken = options.skip_broken},
             .form = stored.preprocessing.form(),
+            .classes = stored.classes,
             .edits = {options.invert, options.centre ? ink : std::nullopt},
             .threads = threads};
   }
@@ -106,7 +107,7 @@ std::vector<std::string> Model::id_columns() const {
 
 Evaluation Model::evaluate(const std::string& data, const ImageOptions& options) {
   return explain_bad_alloc("evaluating", [&] {
-    const Dataset samples = open_for_evaluation(data, classes(), loaded_->request_for(options));
+    const Dataset samples = open_for_evaluation(data, loaded_->request_for(options));
     loaded_->accept(samples, options);
     return paceline::evaluate(*loaded_->learner, samples, all_rows(samples),
                               loaded_->stored.network.head());

@@ -12,11 +12,11 @@ paceline_library(data
     arrays/array.cpp arrays/array_labels.cpp arrays/array_samples.cpp arrays/array_sets.cpp
     arrays/cifar.cpp arrays/idx.cpp arrays/idx_names.cpp arrays/npy.cpp arrays/npz.cpp
     arrays/number_type.cpp arrays/rudra.cpp
-    images/codecs.cpp images/image_files.cpp images/image_folders.cpp images/ink.cpp
-    images/jpeg.cpp images/picture.cpp images/png.cpp
+    images/codecs.cpp images/image_files.cpp images/image_folders.cpp images/image_splits.cpp
+    images/ink.cpp images/jpeg.cpp images/picture.cpp images/png.cpp
     named/catalogue.cpp named/download.cpp named/transfer.cpp
     tables/cells.cpp tables/columns.cpp tables/decimal_marks.cpp tables/features.cpp
-    tables/numbers.cpp tables/records.cpp tables/table.cpp tables/table_file.cpp
+    tables/header.cpp tables/numbers.cpp tables/records.cpp tables/table.cpp tables/table_file.cpp
   PUBLIC paceline_base paceline_recipe
   PRIVATE CURL::libcurl JPEG::JPEG LibArchive::LibArchive PNG::PNG ${DEFLATE_LIBRARY} ${EXIF_LIBRARY})
 

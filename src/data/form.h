@@ -39,6 +39,7 @@ struct TableLayout {
   bool named = false;
   /// Its decimal mark, or 0 if nothing showed that.
   char decimal = 0;
+  char delimiter = ',';
 
   int64_t features() const {
     int64_t count = 0;

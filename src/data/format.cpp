@@ -37,6 +37,11 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
+bool is_folder_entry(const fs::directory_entry& entry) {
+  std::error_code dangling;
+  return entry.is_directory(dangling);
+}
+
 bool any_visible_entry(const fs::path& folder,
                        const std::function<bool(const fs::directory_entry&)>& holds) {
   const fs::path place = folder.empty() ? "." : folder;

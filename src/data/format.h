@@ -34,6 +34,8 @@ struct Request {
   DataSettings settings;
   /// Absent for the training split, which settles it.
   std::optional<Form> form;
+  /// Those of training, if there is a form.
+  Classes classes;
   ImageEdits edits;
   int threads = 1;
 
@@ -72,10 +74,13 @@ struct SplitReaders {
   bool independent = false;
   /// Whether `train` only stands for all that is at the path, which is named as no split.
   bool whole = false;
-  /// The file of `train`, if that is a table.
+  /// The files of `train` and `test`, if those are tables.
   std::optional<std::filesystem::path> table;
+  std::optional<std::filesystem::path> test_table;
   /// If `train` is of image files: the shape that it gives them unless one is asked for.
   std::function<Shape()> typical_shape;
+  /// Of what is at the path but will not be read.
+  std::vector<std::string> warnings;
 
   bool any() const { return train || validation || test; }
   SplitReader& operator[](Part part) {
@@ -86,6 +91,8 @@ struct SplitReaders {
 // Unlike std::filesystem's own, these do not throw where a path cannot be examined.
 bool is_file(const std::filesystem::path& path);
 bool is_folder(const std::filesystem::path& path);
+/// It goes by the listing where that tells, which saves a system call for each file.
+bool is_folder_entry(const std::filesystem::directory_entry& entry);
 
 /// A folder's entries in bytewise order, without hidden ones or those that systems leave behind.
 /// Empty if it is no folder. Throws InputError if it cannot be read.

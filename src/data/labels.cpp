@@ -29,6 +29,11 @@ std::optional<double> value_of(std::string_view name) {
   return whole ? std::optional(value) : std::nullopt;
 }
 
+/// Single letters are often told apart by their case.
+std::string loosely(const std::string& name) {
+  return name.size() > 1 ? folded(name) : name;
+}
+
 bool is_class_number(double label) {
   constexpr double kLargest = 1e15;
   return label == std::floor(label) && std::abs(label) <= kLargest;
@@ -71,10 +76,9 @@ void sort_names(std::vector<std::string>& names) {
 void warn_of_lookalikes(const std::vector<std::string>& names, std::string_view place) {
   std::unordered_map<std::string, const std::string*> seen;
   for (const std::string& name : names) {
-    const std::string key = folded(name.ends_with('.') ? name.substr(0, name.size() - 1) : name);
-    const auto [entry, is_new] = seen.try_emplace(key, &name);
-    // Single letters are often told apart by their case.
-    if (is_new || name.size() == 1) continue;
+    const auto [entry, is_new] = seen.try_emplace(
+        loosely(name.ends_with('.') ? name.substr(0, name.size() - 1) : name), &name);
+    if (is_new) continue;
     return log::data.warn(fmt::format("{} has both \"{}\" and \"{}\", which count as different",
                                       place, excerpt(*entry->second), excerpt(name)));
   }
@@ -82,6 +86,7 @@ void warn_of_lookalikes(const std::vector<std::string>& names, std::string_view 
 
 bool look_like_measurements(std::span<const double> labels) {
   constexpr size_t kFewClasses = 20;
+  constexpr size_t kFewCodes = 30;
   constexpr int64_t kSmallestClass = 5;
   if (!std::ranges::all_of(labels, is_class_number)) return true;
   std::map<double, int64_t> counts;
@@ -90,12 +95,13 @@ bool look_like_measurements(std::span<const double> labels) {
     if (counts.size() > kMaxClasses) return true;
   }
   if (counts.size() <= kFewClasses) return counts.size() > 2 && 2 * counts.size() > labels.size();
-  // Many classes are numbered in a row, and counts or ratings have rare values at their ends.
+  // Counts and ages thin out at their ends, and many classes are numbered from the start.
+  const size_t rare = std::ranges::count_if(
+      counts, [](const auto& entry) { return entry.second < kSmallestClass; });
   const double first = counts.begin()->first;
-  const bool in_a_row = (first == 0 || first == 1) &&
-                        counts.rbegin()->first - first + 1 == static_cast<double>(counts.size());
-  return !in_a_row || std::ranges::any_of(
-                          counts, [](const auto& entry) { return entry.second < kSmallestClass; });
+  const bool numbered = (first == 0 || first == 1) &&
+                        counts.rbegin()->first < 1.2 * static_cast<double>(counts.size());
+  return 10 * rare > counts.size() || (counts.size() > kFewCodes && !numbered);
 }
 
 void set_numeric_labels(StoredSplit& split, std::span<const double> numbers, Labels wanted,
@@ -151,11 +157,14 @@ void make_targets_of_classes(StoredSplit& split) {
 }
 
 void match_classes(StoredSplit& split, const Classes& classes) {
-  std::map<std::string_view, int32_t> indices;
+  std::map<std::string, int32_t> indices;
   for (int32_t index = 0; index < std::ssize(classes); ++index) indices[classes[index]] = index;
+  // Spreadsheets turn "True" into "TRUE".
+  for (int32_t index = 0; index < std::ssize(classes); ++index)
+    indices.try_emplace(loosely(classes[index]), index);
   std::vector<int32_t> renumbered;
   for (const std::string& name : split.classes) {
-    const auto found = indices.find(name);
+    const auto found = indices.find(indices.contains(name) ? name : loosely(name));
     if (found == indices.end()) {
       reject(
           "{} has label \"{}\", which is not among the classes of training ({}){}",

@@ -15,6 +15,7 @@
 #include "data/arrays/rudra.h"
 #include "data/images/image_files.h"
 #include "data/images/image_folders.h"
+#include "data/images/image_splits.h"
 #include "data/part_names.h"
 #include "data/tables/table.h"
 
@@ -74,8 +75,7 @@ std::vector<fs::path> whole_files(const fs::path& folder) {
   return files;
 }
 
-/// Such as train.csv and test.csv.
-SplitReaders find_named_files(const fs::path& folder) {
+std::map<Part, fs::path> files_by_part(const fs::path& folder) {
   std::map<Part, fs::path> files;
   for (const fs::path& file : whole_files(folder)) {
     const std::optional<Part> part = parse_part_name(file.filename().native()).part;
@@ -84,15 +84,35 @@ SplitReaders find_named_files(const fs::path& folder) {
              files[*part].string(), file.string());
     }
   }
-  if (!files.contains(Part::kTrain)) return {};
-  SplitReaders readers = find_in_file(files[Part::kTrain]);
+  return files;
+}
+
+/// Such as train.csv and test.csv.
+SplitReaders find_named_files(const fs::path& folder) {
+  const std::map<Part, fs::path> files = files_by_part(folder);
+  // An archive that is named train may have the other splits in it.
+  SplitReaders readers =
+      files.contains(Part::kTrain) ? find_in_file(files.at(Part::kTrain)) : SplitReaders();
   for (const auto& [part, file] : files) {
+    if (part == Part::kTest && is_table_file(file)) readers.test_table = file;
     readers[part] = [path = file, own = part](const Request& request) {
       SplitReaders inner = find_in_file(path);
       if (!inner[own] && !inner.train)
         reject("{} has the arrays of another split than its name says", path.string());
       return (inner[own] ? inner[own] : inner.train)(request);
     };
+  }
+  return readers;
+}
+
+SplitReaders find_files_with_training(const fs::path& folder) {
+  SplitReaders readers = find_named_files(folder);
+  if (!readers.train) return {};
+  if (holds_images(folder)) {
+    readers.warnings.push_back(
+        fmt::format("{} also has images, which are not read: those need a folder for each class, "
+                    "not labels in a table",
+                    folder.string()));
   }
   return readers;
 }
@@ -132,8 +152,9 @@ SplitReaders find_in_inner_folders(const fs::path& folder) {
 
 /// The formats with the most telling names come first.
 SplitReaders find_in_folder(const fs::path& folder) {
-  return find_by({find_idx_splits, find_cifar_splits, find_in_inner_folders, find_array_splits,
-                  find_named_files, find_image_splits, find_lone_file},
+  return find_by({find_idx_splits, find_cifar_splits, find_in_inner_folders,
+                  find_labelled_array_splits, find_labelled_image_splits, find_files_with_training,
+                  find_image_splits, find_array_splits, find_named_files, find_lone_file},
                  folder);
 }
 

@@ -13,6 +13,7 @@
 #include "data/layout.h"
 #include "data/named/catalogue.h"
 #include "data/preprocessing.h"
+#include "data/tables/table.h"
 
 namespace paceline {
 namespace {
@@ -43,9 +44,15 @@ StoredSplit read_split(const SplitReader& reader, const Request& request) {
   return split;
 }
 
+SplitReaders find_and_warn(const fs::path& path) {
+  SplitReaders readers = find_splits(path);
+  for (const std::string& warning : readers.warnings) log::data.warn(warning);
+  return readers;
+}
+
 StoredSplit read_last_split(const std::string& source, const Request& request) {
   const fs::path path = path_of(source);
-  const SplitReaders readers = find_splits(path);
+  const SplitReaders readers = find_and_warn(path);
   if (readers.test) return read_split(readers.test, request);
   StoredSplit split = read_split(readers.validation ? readers.validation : readers.train, request);
   // Its test files may only have names that are not known, and other scores would flatter.
@@ -167,16 +174,27 @@ void anchor_paths(DataSettings& settings) {
   if (auto* path = std::get_if<std::string>(&settings.validation)) anchor(*path);
 }
 
+void settle_label(DataSettings& settings, const SplitReaders& readers) {
+  if (settings.label || !readers.table || !readers.test_table) return;
+  const std::optional<std::string> name =
+      withheld_label(*readers.table, *readers.test_table, settings);
+  if (!name) return;
+  settings.label = *name;
+  log::data.info(fmt::format("note: \"{}\" is taken for the label, since the test split lacks it",
+                             excerpt(*name)));
+}
+
 Splits open_splits(const DataSettings& settings, Labels labels, int threads) {
   const fs::path path = path_of(settings.source);
-  const SplitReaders readers = find_splits(path);
+  const SplitReaders readers = find_and_warn(path);
   if (!readers.train) {
     reject(
         "{} has a test split but no training split, such as train/, train.csv or "
         "train-images-idx3-ubyte",
         path.string());
   }
-  const Request first{.labels = labels, .settings = settings, .threads = threads};
+  Request first{.labels = labels, .settings = settings, .threads = threads};
+  settle_label(first.settings, readers);
   const bool has_own_test = readers.test && settings.test.empty();
   std::future<StoredSplit> test;
   // Unpacking gzip takes long enough to be worth a thread.
@@ -188,6 +206,7 @@ Splits open_splits(const DataSettings& settings, Labels labels, int threads) {
   Request other = first;
   other.labels = splits.classes.empty() ? Labels::kTargets : Labels::kClasses;
   other.form = splits.form;
+  other.classes = splits.classes;
   if (has_own_test && !test.valid())
     test = std::async(std::launch::deferred, read_split, readers.test, other);
   add_test(splits, std::move(test), other);
@@ -211,9 +230,9 @@ void require_learnable(const Splits& splits) {
   }
 }
 
-Dataset open_for_evaluation(const std::string& source, const Classes& classes, Request request) {
-  request.labels = classes.empty() ? Labels::kTargets : Labels::kClasses;
-  return with_classes(read_last_split(source, request), classes);
+Dataset open_for_evaluation(const std::string& source, Request request) {
+  request.labels = request.classes.empty() ? Labels::kTargets : Labels::kClasses;
+  return with_classes(read_last_split(source, request), request.classes);
 }
 
 Dataset open_for_prediction(const std::string& source, Request request) {

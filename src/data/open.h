@@ -31,6 +31,9 @@ bool is_source_by_name(const std::string& source);
 /// Makes its paths hold from any working directory.
 void anchor_paths(DataSettings& settings);
 
+/// Unless the settings name a label, gives them the one column that a test table lacks.
+void settle_label(DataSettings& settings, const SplitReaders& readers);
+
 /// Reads `settings.source`, and any other splits that the settings name.
 Splits open_splits(const DataSettings& settings, Labels labels = Labels::kClasses, int threads = 1);
 
@@ -38,10 +41,9 @@ Splits open_splits(const DataSettings& settings, Labels labels = Labels::kClasse
 void require_learnable(const Splits& splits);
 
 /// Reads only the test split, or else the validation split, or else the only one. Its labels become
-/// indices into `classes`, of which one that is not among them is an error, or without classes
-/// targets.
-Dataset open_for_evaluation(const std::string& source, const Classes& classes,
-                            Request request = {});
+/// indices into the request's classes, and one that is not among them is an error. Without classes
+/// they become targets.
+Dataset open_for_evaluation(const std::string& source, Request request);
 
 /// The same samples without labels, so none are needed.
 Dataset open_for_prediction(const std::string& source, Request request = {});

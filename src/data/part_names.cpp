@@ -28,9 +28,14 @@ std::vector<std::string> words_of(std::string_view name) {
     if (!divides) words.back() += static_cast<char>(letter);
     before = letter;
   }
-  std::erase(words, "");
-  for (std::string& word : words) word = lower_case(word);
-  return words;
+  // A number at the end, as in "test1" or "train2017", is a word of its own.
+  std::vector<std::string> parted;
+  for (const std::string& word : words) {
+    const size_t number = word.find_last_not_of("0123456789") + 1;
+    parted.insert(parted.end(), {lower_case(word.substr(0, number)), word.substr(number)});
+  }
+  std::erase(parted, "");
+  return parted;
 }
 
 std::optional<Holds> holds_of(std::string_view word) {
@@ -46,7 +51,7 @@ std::optional<Part> take_part(std::string_view& word) {
     const std::string_view other = word.starts_with(text)
                                        ? word.substr(text.size())
                                        : word.substr(0, word.size() - text.size());
-    if (!other.empty() && !holds_of(other)) continue;
+    if (!other.empty() && other != "set" && !holds_of(other)) continue;
     word = other;
     return part;
   }
@@ -63,7 +68,7 @@ PartName parse_part_name(std::string_view name) {
     if (const std::optional<Holds> holds = holds_of(word)) {
       // "data_labels" are labels.
       parsed.holds = std::max(parsed.holds, holds);
-    } else {
+    } else if (word != "set") {
       parsed.rest += word;
     }
   }

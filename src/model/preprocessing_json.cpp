@@ -22,6 +22,7 @@ json table_json(const TableLayout& table) {
   }
   return {{"columns", columns},
           {"header", table.named},
+          {"delimiter", std::string(1, table.delimiter)},
           {"decimal", std::string(table.decimal != 0 ? 1 : 0, table.decimal)}};
 }
 
@@ -61,9 +62,11 @@ Column parse_column(const json& stored) {
 
 TableLayout parse_table(const json& stored, const Shape& shape) {
   const std::string decimal = stored.at("decimal");
-  TableLayout table{.named = stored.at("header"), .decimal = decimal[0]};
+  TableLayout table{.named = stored.at("header"),
+                    .decimal = decimal[0],
+                    .delimiter = stored.at("delimiter").get<std::string>()[0]};
   for (const json& column : stored.at("columns")) table.columns.push_back(parse_column(column));
-  require_possible((decimal.empty() || decimal == "." || decimal == ",") &&
+  require_possible(table.delimiter > 0 && (decimal.empty() || decimal == "." || decimal == ",") &&
                    table.features() == shape.size() && table.names_for(Use::kLabel).size() == 1);
   return table;
 }

@@ -5,11 +5,12 @@ namespace {
 
 /// Of the last conv or dense layer; 0 if there is none.
 int last_outputs(const std::vector<Layer>& layers) {
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-    const int outputs = layer->outputs > 0 ? layer->outputs : last_outputs(layer->layers);
-    if (outputs > 0) return outputs;
+  int last = 0;
+  for (const Layer& layer : layers) {
+    const int outputs = layer.outputs > 0 ? layer.outputs : last_outputs(layer.layers);
+    if (outputs > 0) last = outputs;
   }
-  return 0;
+  return last;
 }
 
 }  // namespace

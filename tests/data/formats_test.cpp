@@ -200,8 +200,10 @@ TEST(Splits, MatchLabelsByName) {
   write_idx_split(folder, "t10k", {1, 1}, {8, 9}, {7, 5});
   EXPECT_THAT(open_path(folder.path()).test->labels, ElementsAre(2, 1));
   EXPECT_FALSE(open_path(train).test);
-  EXPECT_THAT(open_for_evaluation(folder.path(), {"7", "1", "5"}).labels, ElementsAre(0, 2));
-  EXPECT_THAT(open_for_evaluation(train, {"3", "5", "7"}).labels, ElementsAre(2, 0, 1));
+  EXPECT_THAT(open_for_evaluation(folder.path(), {.classes = {"7", "1", "5"}}).labels,
+              ElementsAre(0, 2));
+  EXPECT_THAT(open_for_evaluation(train, {.classes = {"3", "5", "7"}}).labels,
+              ElementsAre(2, 0, 1));
 
   write_idx_split(folder, "t10k", {1, 1}, {8, 9}, {7, 4});
   EXPECT_THAT(input_error_of([&] { open_path(folder.path()); }),
@@ -222,7 +224,7 @@ TEST(Splits, AreReadOnlyAsFarAsNeeded) {
   const ScratchFolder folder;
   folder.write(kImages, "damaged");
   write_idx_split(folder, "t10k", {1, 1}, {8, 9}, {0, 0});
-  EXPECT_EQ(open_for_evaluation(folder.path(), {"0"}).size, 2);
+  EXPECT_EQ(open_for_evaluation(folder.path(), {.classes = {"0"}}).size, 2);
   fs::remove(folder / "t10k-labels-idx1-ubyte");
   const Dataset unlabelled = open_for_prediction(folder.path());
   EXPECT_THAT(values_of(unlabelled), ElementsAre(8, 9));

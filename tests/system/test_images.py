@@ -147,8 +147,38 @@ def test_classes_are_matched_by_name_across_splits(paceline):
     assert 'set/Val/d/1.png has label "d"' in paceline.refusal_to_fit("set", 3)
 
 
-def test_train_can_be_a_class(paceline):
-    assert counts(paceline, folders("car", "train"))[0] == ["car", "train"]
+@pytest.mark.parametrize("names", [["car", "train"], ["dog_training", "test_tube"]])
+def test_a_class_can_be_named_like_a_split(paceline, names):
+    assert counts(paceline, folders(*names))[0] == names
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "beside"),
+    [
+        ("trainset", "testset", "train_mean.npy"),
+        ("train2017", "test2017", "Train.csv"),
+        ("data/Training", "data/Test", "data/test-more/a/1.png"),
+        ("seg_train/seg_train", "seg_test/seg_test", "cover.png"),
+    ],
+)
+def test_splits_are_found_as_data_sets_lay_them_out(paceline, train, test, beside):
+    folders(f"{train}/a", f"{train}/b", f"{test}/b")
+    save(f"set/{beside}", format="PNG")
+    assert counts(paceline, "set") == (["a", "b"], {"train": [1, 1], "test": [0, 1]})
+    assert paceline.notes.count("left out") == beside.endswith(".png")
+
+
+def test_splits_are_never_taken_for_classes(paceline):
+    assert "no folder of PNG or JPEG files for each class" in paceline.refusal_to_fit(
+        folders("train", "test1"), 2
+    )
+    other = folders("Data/a", "Data/b", "test/a", root="other")
+    assert "no training split" in paceline.refusal_to_fit(other, 2)
+
+
+def test_predict_takes_all_the_images_of_a_folder_without_splits(paceline):
+    run = paceline.fit(folders("a", "b"), 2)
+    assert len(paceline.predict(run, folders(".", "test", "test_shots", root="new"))) == 3
 
 
 def test_a_test_folder_without_classes_is_only_for_predicting(paceline):

@@ -41,6 +41,7 @@ def test_a_spreadsheet_gets_a_good_model_with_no_edit(paceline):
     [
         (np.arange(400) % 10, [], 10),
         (np.arange(400) % 47, [], 47),
+        (np.delete(np.arange(25), 9)[np.arange(400) % 24], [], 24),
         (np.arange(400) % 150 + 25, [], 1),
         (np.arange(400) % 7 / 2, [], 1),
         (np.arange(400) % 10, ["--task=regression"], 1),
@@ -54,6 +55,20 @@ def test_the_labels_tell_the_task(paceline, labels, flags, outputs):
     for data in ["set.npz"], ["set.csv", "--label=1"]:
         assert init(paceline, *data, *flags)["model"]["layers"][-1]["units"] == outputs
         assert ("rmse" in train(paceline, "--epochs=1").result["validation"]) == (outputs == 1)
+
+
+def test_ids_and_dates_are_no_inputs(paceline):
+    rows = [
+        f"{i + 1 + i // 50},{100_000_001 + i},{i * 7 % 101},2024-01-{i % 9 + 1:02},{i % 3 if i % 13 else '3+'},{i // 50}"
+        for i in range(100)
+    ]
+    Path("set.csv").write_text("\n".join(["S.No,customer_id,price_index,day,kids,label", *rows]))
+    data = init(paceline, "set.csv")["data"]
+    assert (data["ids"], data["ignore"], data["categories"]) == (
+        ["S.No", "customer_id"],
+        ["day"],
+        ["kids"],
+    )
 
 
 def test_what_is_set_is_kept(paceline):

@@ -76,6 +76,18 @@ def test_every_run_leaves_a_report(paceline, photos):
     wild = settings(optimizer_learning_rate=1e30, optimizer_weight_decay=1e30)
     paceline.call("train", recipe, "--data=set", "--out=failed", *wild, status=1)
     assert any("The run failed" in text for text in Page("failed").texts)
+    Path("train.csv").write_text("a,label\n0,x\n1e-5,y\n")
+    Path("test.csv").write_text("a,label\n3e38,x\n")
+    paceline.call(
+        "train",
+        recipe,
+        "--data",
+        Path("train.csv").resolve(),
+        "--out=overflow",
+        *settings(data_test=str(Path("test.csv").resolve())),
+        status=1,
+    )
+    assert any("output for test.csv: line 2" in text for text in Page("overflow").texts)
     untrained = Page(paceline.fit("set/train", 2, "--epochs=0"))
     assert any("flatter" in text for text in untrained.texts)
     assert "Training accuracy" in untrained.texts

@@ -55,6 +55,8 @@ VARIANTS = {
     "empty rows": "\n,,,\n" + CLEAN.replace("dog\n", "dog\n\n,,,\n \n"),
     "title": "Pets, by size\n\n" + CLEAN,
     "padded titles": "Pets,,,\nSaved:,2024-01-31,,\n,,,\n" + CLEAN,
+    "title with commas": "Pets, by size, colour, and price\n" + CLEAN,
+    "row names of R": text_of([ROWS[0], *([i, *row] for i, row in enumerate(ROWS[1:]))], "\t"),
     "title, no header": "Pets\n" + text_of(ROWS[1:]),
     "stated delimiter": "sep=;\n" + text_of(ROWS, ";"),
     "last delimiters": CLEAN.replace("\n", ",\n"),
@@ -107,6 +109,8 @@ def test_every_way_of_saving_gives_the_same_model_and_predictions(paceline, vari
         (CLEAN.replace("green", '"big" green'), "line 3 has text after a closing quote"),
         (CLEAN.replace("green", '"gr\neen"').replace("2500", "x"), "line 6, column 3"),
         (CLEAN.replace("green", "grün").encode("cp1252"), 'column 2 ("colour") is not UTF-8'),
+        (CLEAN + "Total,,1003689,dog\n\n", 'line 8 starts with "Total"'),
+        ("red,,\nred,1,a\nblue,2,b\n", "line 1, column 3 has no label"),
         (CLEAN.encode("utf-16"), "UTF-16"),
         (CLEAN.replace("price", "size"), 'two columns named "size"'),
         ("a;b\n1.234;x\n5;y\n", 'line 2, column 1 ("a") has 1.234, whose mark may be'),
@@ -131,6 +135,39 @@ def test_the_recipe_settles_an_unclear_mark(paceline, decimal, mean):
     assert run.preprocessing["mean"] == pytest.approx([mean])
     one_row = save("a;b\n1.234;x\n", "one.csv")
     assert paceline.outputs(run, one_row) == paceline.outputs(run, "table.csv")[:1]
+
+
+def test_later_tables_are_read_with_the_mark_of_training(paceline):
+    run = paceline.fit(save("a\tb\tlabel\n2.500\t1\tx\n1,5\t2\ty\n"), 2)
+    alone = save("a\tb\n2.500\t1\n", "alone.csv")
+    assert paceline.outputs(run, alone) == paceline.outputs(run, "table.csv")[:1]
+    assert "whose mark may be" in paceline.refusal("predict", run, save("a,b\n2.500,1\n"))
+
+
+def test_no_row_is_lost_or_shifted_in_predicting(paceline):
+    run = paceline.fit(save("ux,1,2,p\nvx,3,4,n\n"), 2)
+    assert len(paceline.predict(run, save("ux,,\nvx,1,2\n", "new.csv"))) == 2
+    assert '"unknown", where a number' in paceline.refusal(
+        "predict", run, save("ux,unknown,1\nvx,1,2\n")
+    )
+    for shifted in "7,8,1,2\n", "id,a,b,c\n7,8,1,\n":
+        assert "does not look like the label" in paceline.refusal("predict", run, save(shifted))
+
+    run = paceline.fit(save("x,label\n1.5,p\n2.5,n\n,p\n"), 2)
+    assert paceline.outputs(run, save('x\n1,5\n2,5\n""\n', "new.csv")) == paceline.outputs(
+        run, "table.csv"
+    )
+
+
+def test_the_label_is_guessed_aloud(paceline):
+    run = paceline.fit(save("age,class,happy\n1,eco,True\n2,first,False\n"), 2)
+    assert '"happy" is taken for the label' in run.notes
+    save("age,class,happy\n1,eco,TRUE\n", "new/test.csv")
+    assert sum(paceline.json("eval", run, "new")["confusion"][1]) == 1
+    assert paceline.notes == ""
+    save("a,survived,b\n1,0,x\n2,1,y\n", "ship/train.csv")
+    save("a,b\n1,x\n", "ship/test.csv")
+    assert paceline.fit("ship", 2).result["classes"] == ["0", "1"]
 
 
 @pytest.mark.parametrize(

@@ -39,9 +39,10 @@ Shape put_in_order(Array& array, const Request& request) {
 
 bool is_usable_in_place(const Array& array) {
   int64_t stride = array.type.bytes;
-  for (auto axis = array.axes.rbegin(); axis != array.axes.rend(); ++axis) {
-    if (axis->size > 1 && axis->stride != stride) return false;
-    stride *= axis->size;
+  for (size_t index = array.axes.size(); index-- > 0;) {
+    const Array::Axis& axis = array.axes[index];
+    if (axis.size > 1 && axis.stride != stride) return false;
+    stride *= axis.size;
   }
   const auto address = reinterpret_cast<uintptr_t>(array.content.bytes.data());
   return array.type.is_byte() || (array.type.is_native_float() && address % alignof(float) == 0);

@@ -111,6 +111,12 @@ SplitReaders find_array_splits(const fs::path& folder) {
   return pair_up(entries_in(folder), folder);
 }
 
+SplitReaders find_labelled_array_splits(const fs::path& folder) {
+  const Entries entries = entries_in(folder);
+  const auto holds_labels = [](const Entry& entry) { return entry.words.holds == Holds::kLabels; };
+  return std::ranges::any_of(entries, holds_labels) ? pair_up(entries, folder) : SplitReaders();
+}
+
 SplitReaders find_npz_splits(const fs::path& archive) {
   const std::vector<std::string> keys = npz_keys(archive);
   Entries entries;

@@ -13,6 +13,9 @@ bool is_array_file(const std::filesystem::path& file);
 /// Pairs the array files of a folder.
 SplitReaders find_array_splits(const std::filesystem::path& folder);
 
+/// The same, but only if some are named as labels.
+SplitReaders find_labelled_array_splits(const std::filesystem::path& folder);
+
 /// Pairs the keys of a .npz file. Throws InputError, which lists them, if none are samples.
 SplitReaders find_npz_splits(const std::filesystem::path& archive);
 

@@ -191,8 +191,9 @@ Dataset read_images(Files files, const std::string& origin, const Request& reque
                               ? fill_in_cache(decoder.key(origin), decoder.size(), origin, fill)
                               : fill_in_memory(decoder.size(), origin, fill);
   drop_broken(files, content.bytes.last(files.size()), origin);
+  const int64_t size = std::ssize(files);
   return {.shape = shape,
-          .size = std::ssize(files),
+          .size = size,
           .values = content.bytes.data(),
           .owner = content.owner,
           .origin = origin,

@@ -1,7 +1,6 @@
 #include "data/images/image_folders.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -10,35 +9,11 @@
 #include "base/wording.h"
 #include "data/images/image_files.h"
 #include "data/labels.h"
-#include "data/part_names.h"
 
 namespace paceline {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// It goes by the listing where that tells, which saves a system call for each file.
-bool is_folder_entry(const fs::directory_entry& entry) {
-  std::error_code dangling;
-  return entry.is_directory(dangling);
-}
-
-std::vector<fs::path> folders_in(const fs::path& folder) {
-  std::vector<fs::path> folders;
-  for (const fs::directory_entry& entry : visible_entries(folder)) {
-    if (is_folder_entry(entry)) folders.push_back(entry);
-  }
-  return folders;
-}
-
-/// Whether one lies in it, or up to `depth` folders below.
-bool has_image(const fs::path& folder, int depth) {
-  return any_visible_entry(folder, [&](const fs::directory_entry& entry) {
-    return is_folder_entry(entry) ? depth > 0 && has_image(entry, depth - 1) : is_image_file(entry);
-  });
-}
-
-constexpr int kSearchedDepth = 4;
 
 /// The files of a folder.
 struct Listing {
@@ -103,79 +78,33 @@ std::vector<std::string> list_classes(const fs::path& folder, const Request& req
   }
   if (all.images.empty()) {
     throw MissingLabels(
-        fmt::format("{} has no folder of PNG or JPEG files for each class", folder.string()));
+        fmt::format("{} has no folder of PNG or JPEG files for each class; labels in file names or "
+                    "in a table are not read",
+                    folder.string()));
   }
   warn_of_unread(loose.images, "lie in no class's folder");
   warn_of_unread(all.others, "are not named .png or .jpg");
   return std::move(all.images);
 }
 
-StoredSplit read_folder(const fs::path& folder, const Request& request) {
-  if (request.labels == Labels::kSkip) return read_unlabelled(folder, request);
-  StoredSplit split{read_images(list_classes(folder, request), folder, request)};
-  const size_t start = (folder / "").native().size();
-  std::vector<std::string> names;
-  names.reserve(split.samples.files.size());
-  for (const std::string& file : split.samples.files)
-    names.push_back(file.substr(start, file.find('/', start) - start));
-  set_named_labels(split, names);
-  return split;
-}
-
-SplitReader folder_reader(const fs::path& folder) {
-  return [folder](const Request& request) { return read_folder(folder, request); };
-}
-
-SplitReaders training_readers(const fs::path& folder) {
-  const auto shape = [folder] { return typical_shape(Listing::of_tree(folder).images); };
-  return {.train = folder_reader(folder), .typical_shape = shape};
-}
-
-/// The folders that are named as splits, and those that have images but are not.
-struct Subfolders {
-  explicit Subfolders(const fs::path& folder) {
-    for (const fs::path& inner : folders_in(folder)) {
-      if (!has_image(inner, kSearchedDepth)) continue;
-      const std::optional<Part> part = parse_part_name(inner.filename().native()).part;
-      (part ? splits[*part] : others).push_back(inner);
-    }
-  }
-
-  /// "train" is also a class, beside "car" and "ship", but as such holds no folders of classes.
-  bool are_splits() const {
-    const auto train = splits.find(Part::kTrain);
-    if (train == splits.end()) return others.empty() && !splits.empty();
-    return (others.empty() && splits.size() > 1) ||
-           std::ranges::any_of(folders_in(train->second.front()), [](const fs::path& inner) {
-             return has_image(inner, kSearchedDepth);
-           });
-  }
-
-  std::map<Part, std::vector<std::string>> splits;
-  std::vector<std::string> others;
-};
-
 }  // namespace
 
-SplitReaders find_image_splits(const fs::path& folder) {
-  const Subfolders inner(folder);
-  if (!inner.are_splits()) {
-    if (inner.others.empty() && inner.splits.empty() && !has_image(folder, 0)) return {};
-    SplitReaders readers = training_readers(folder);
-    readers.whole = true;
-    return readers;
-  }
-  SplitReaders readers;
-  if (inner.splits.contains(Part::kTrain))
-    readers = training_readers(inner.splits.at(Part::kTrain).front());
-  for (const auto& [part, folders] : inner.splits) {
-    if (folders.size() > 1) reject("{} are named as the same split; keep one", joined(folders));
-    readers[part] = folder_reader(folders.front());
-  }
-  for (const std::string& other : inner.others) {
-    log::data.warn(other + " is not named train, val or test, and is left out");
-  }
-  return readers;
+SplitReader image_folder_reader(const fs::path& folder) {
+  return [folder](const Request& request) {
+    if (request.labels == Labels::kSkip) return read_unlabelled(folder, request);
+    StoredSplit split{read_images(list_classes(folder, request), folder, request)};
+    const size_t start = (folder / "").native().size();
+    std::vector<std::string> names;
+    names.reserve(split.samples.files.size());
+    for (const std::string& file : split.samples.files)
+      names.push_back(file.substr(start, file.find('/', start) - start));
+    set_named_labels(split, names);
+    return split;
+  };
+}
+
+Shape typical_shape_in(const fs::path& folder) {
+  return typical_shape(Listing::of_tree(folder).images);
 }
 
 SplitReader image_file_reader(const fs::path& file) {

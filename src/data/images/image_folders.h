@@ -6,9 +6,11 @@
 
 namespace paceline {
 
-/// A folder of images for each class, perhaps under train/, val/ and test/. Images that lie in no
-/// class's folder have no labels.
-SplitReaders find_image_splits(const std::filesystem::path& folder);
+/// One split: a folder of images for each class. Without labels, it reads every image below it.
+SplitReader image_folder_reader(const std::filesystem::path& folder);
+
+/// Of the images below it; see typical_shape.
+Shape typical_shape_in(const std::filesystem::path& folder);
 
 SplitReader image_file_reader(const std::filesystem::path& file);
 

@@ -60,7 +60,8 @@ void copy_for_display(const Value* sample, int stored_channels, double least, do
   const int channels = picture.shape.channels;
   const double scale = most > least ? 255 / (most - least) : 0;
   for (size_t i = 0; i < picture.values.size(); ++i) {
-    const double value = sample[i / channels * stored_channels + i % channels];
+    const size_t stored = i / channels * stored_channels + i % channels;
+    const double value = sample[stored];
     picture.values[i] = static_cast<uint8_t>(std::lround((value - least) * scale));
   }
 }

@@ -53,7 +53,8 @@ class Piece {
     line_ = reader.line();
     const size_t width = plans_.size();
     size_t count = 0;
-    size_t filled = 0;
+    // That is how the empty cell of a lone column is told from an empty line.
+    size_t filled = width == 1 && reader.rest().starts_with('"') ? 1 : 0;
     do {
       const size_t column = count++;
       if (column < width ? read_cell(reader, column, numbers) : !reader.take_cell().empty())

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/unicode.h"
 #include "base/wording.h"
+#include "data/tables/header.h"
 
 namespace paceline {
 namespace {
@@ -86,21 +87,19 @@ size_t likely_label(const TableFile& table, const TableLayout& layout) {
         "between",
         table.name);
   }
-  // Beside x, y is a coordinate.
-  if (NameIndex(table).find("x")) {
-    std::erase_if(named, [&](size_t place) { return lower_case(table.names[place]) == "y"; });
-  }
+  // Amid other columns, a class is that of a ticket or a pupil; and beside x, y is a coordinate.
+  std::erase_if(named, [&](size_t place) {
+    const std::string name = lower_case(table.names[place]);
+    return name == "y" ? NameIndex(table).find("x").has_value()
+                       : name == "class" && place != free.front() && place != free.back();
+  });
   if (named.size() > 1) {
     reject("{} has the columns \"{}\" and \"{}\"; say which to predict with --label", table.name,
            table.names[named[0]], table.names[named[1]]);
   }
   if (named.size() == 1) return named.front();
   if (unlike_pixels.size() == 1) return unlike_pixels.front();
-  if (!table.named && free.size() == kMnistPixels + 1) return free.front();
-  log::data.info(
-      fmt::format("note: the last column, \"{}\", is taken for the label; --label names another",
-                  excerpt(table.names[free.back()])));
-  return free.back();
+  return !table.named && free.size() == kMnistPixels + 1 ? free.front() : free.back();
 }
 
 TableLayout all_numbers(const TableFile& table) {
@@ -144,7 +143,7 @@ Match match_by_place(const TableFile& table, const TableLayout& layout, Labels w
 
 Match match_by_name(const TableFile& table, const TableLayout& layout, Labels wanted) {
   const NameIndex index(table);
-  Match match{layout};
+  Match match{.layout = layout, .by_name = true};
   std::vector<bool> taken(table.names.size());
   // Exact names go first, so that "Age" does not stand in for a missing "age" as well.
   for (const Column& column : layout.columns) {
@@ -190,7 +189,12 @@ TableLayout assign_columns(const TableFile& table, const DataSettings& settings)
     log::data.info(
         fmt::format("note: column {} of {} has no name, and is ignored", place + 1, table.name));
   }
-  if (!settings.label) layout.columns[likely_label(table, layout)].use = Use::kLabel;
+  if (!settings.label) {
+    Column& label = layout.columns[likely_label(table, layout)];
+    label.use = Use::kLabel;
+    log::data.info(fmt::format("note: \"{}\" is taken for the label; --label names another column",
+                               excerpt(label.name)));
+  }
   if (std::ranges::none_of(layout.columns, &Column::is_input))
     reject("{} has no column left to learn from", table.name);
   return layout;
@@ -215,6 +219,14 @@ Match match_columns(const TableFile& table, const Form& form, const Request& req
   }
   return (table.named && layout.named ? match_by_name : match_by_place)(table, layout,
                                                                         request.labels);
+}
+
+std::optional<std::string> withheld_column(const TableFile& train, const TableFile& test) {
+  const NameIndex index(test);
+  std::vector<std::string> lacking = train.names;
+  std::erase_if(lacking, [&](const std::string& name) { return index.find(name).has_value(); });
+  return train.named && test.named && lacking.size() == 1 ? std::optional(lacking.front())
+                                                          : std::nullopt;
 }
 
 std::optional<Shape> shape_of_pixels(const TableLayout& layout) {

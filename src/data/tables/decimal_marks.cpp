@@ -22,6 +22,7 @@ DecimalMarks::DecimalMarks(const TableFile& table, const std::vector<MarkEvidenc
     : table_(table),
       columns_(columns),
       trained_(request.form ? request.form->table.decimal : '\0') {
+  saved_as_trained_ = request.form && request.form->table.delimiter == table.delimiter;
   const DecimalMark given = request.settings.decimal;
   if (given != DecimalMark::kAuto) given_ = given == DecimalMark::kPoint ? '.' : ',';
   for (const MarkEvidence& column : columns) file_.add(column);
@@ -30,7 +31,10 @@ DecimalMarks::DecimalMarks(const TableFile& table, const std::vector<MarkEvidenc
 char DecimalMarks::of_file() const {
   if (given_ != 0) return given_;
   if (file_.point || file_.comma) return file_.proven();
-  return file_.unclear_mark == likely_mark(table_) ? file_.unclear_mark : trained_;
+  const char likely = file_.unclear_mark == likely_mark(table_) ? file_.unclear_mark : '\0';
+  if (trained_ == 0) return likely;
+  // A table with another delimiter than that of training may have another mark too.
+  return saved_as_trained_ || likely == 0 || likely == trained_ ? trained_ : '\0';
 }
 
 char DecimalMarks::of_column(size_t column) const {
@@ -38,8 +42,9 @@ char DecimalMarks::of_column(size_t column) const {
   const char mark = given_ == 0 && (own.point || own.comma) ? own.proven() : of_file();
   if (mark != 0) return mark;
   reject(
-      "{} has {}, whose mark may be a decimal one or lie between thousands; write it without "
-      "thousands, or set data.decimal to \"point\" or \"comma\"",
+      "{} has {}, whose mark may be a decimal one or lie between thousands; write it with fewer or "
+      "more "
+      "decimals, or without thousands. In training, data.decimal settles it",
       table_.place_of(own.unclear.line, column), excerpt(own.unclear.text));
 }
 

@@ -50,6 +50,7 @@ class DecimalMarks {
   /// The recipe's, and that of the training split.
   char given_ = 0;
   char trained_ = 0;
+  bool saved_as_trained_ = false;
   MarkEvidence file_;
 };
 

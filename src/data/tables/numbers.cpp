@@ -97,6 +97,12 @@ std::optional<Number> parse_unsigned(std::string_view digits, char decimal) {
   return std::nullopt;
 }
 
+/// Such as "$ -".
+bool is_accountants_zero(std::string_view text) {
+  if (!take_start(text, kCurrencies) && !take_end(text, kCurrencies)) return false;
+  return text.find_first_not_of(" -") == kAbsent && std::ranges::count(text, '-') == 1;
+}
+
 /// Takes off signs, currencies and a percent sign, and returns the factor that they make.
 double take_decorations(std::string_view& text) {
   double factor = 1;
@@ -125,7 +131,8 @@ std::optional<Number> parse_number(std::string_view cell, char decimal) {
       value && !has_unclear_mark(digits, point)) {
     return Number{*value, point == kAbsent ? '\0' : '.'};
   }
-  if (std::ranges::none_of(cell, is_digit)) return std::nullopt;
+  if (std::ranges::none_of(cell, is_digit))
+    return is_accountants_zero(cell) ? std::optional(Number{}) : std::nullopt;
   const double factor = take_decorations(cell);
   std::optional<Number> number = parse_unsigned(cell, decimal);
   if (number) number->value *= factor;

@@ -4,10 +4,13 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "base/unicode.h"
 #include "base/wording.h"
 #include "data/holdout.h"
 #include "data/labels.h"
 #include "data/tables/features.h"
+#include "data/tables/header.h"
 #include "data/tables/numbers.h"
 
 namespace paceline {
@@ -38,6 +41,10 @@ class TableReader {
   StoredSplit read() {
     request_.form ? read_all() : read_and_settle_kinds();
     require_numbers();
+    if (checks_label()) require_label_in_its_place();
+    if (table_.title_lines > 0)
+      log::data.info(fmt::format("note: {} starts with a title, which ends on line {}", table_.name,
+                                 table_.title_lines));
     StoredSplit split{{.size = cells_.rows(), .origin = table_.name, .lines = cells_.lines}};
     if (labels_ == Labels::kTargets) add_targets(split);
     if (labels_ == Labels::kClasses) add_classes(split);
@@ -45,6 +52,7 @@ class TableReader {
       fit_columns(match_.layout, table_, cells_,
                   split_rows(split.samples, request_.settings).train_rows);
       match_.layout.decimal = cells_.decimal;
+      match_.layout.delimiter = table_.delimiter;
     }
     choose_form(split.samples);
     encode_rows(match_, table_, cells_, request_.threads, split.samples);
@@ -55,12 +63,18 @@ class TableReader {
   }
 
  private:
+  /// Whether a column is passed over as the label only because of its place. The extra column may
+  /// as well be an id before the others, which would shift them all.
+  bool checks_label() const {
+    return labels_ == Labels::kSkip && !match_.by_name && label_place_if_any();
+  }
+
   CellKind kind_of(const Column& column) const {
-    if (column.use == Use::kIgnored || (column.use == Use::kLabel && labels_ == Labels::kSkip))
-      return CellKind::kUnread;
-    const bool numbers =
-        column.use == Use::kNumber || (column.use == Use::kLabel && labels_ == Labels::kTargets);
-    return numbers ? CellKind::kNumber : CellKind::kText;
+    if (column.use == Use::kIgnored) return CellKind::kUnread;
+    if (column.use != Use::kLabel)
+      return column.use == Use::kNumber ? CellKind::kNumber : CellKind::kText;
+    if (labels_ == Labels::kSkip && !checks_label()) return CellKind::kUnread;
+    return labels_ == Labels::kTargets ? CellKind::kNumber : CellKind::kText;
   }
 
   std::vector<CellKind> kinds() const {
@@ -72,10 +86,30 @@ class TableReader {
     return kinds;
   }
 
-  size_t label_place() const {
+  std::optional<size_t> label_place_if_any() const {
     const std::vector<Column>& columns = match_.layout.columns;
-    return match_.places[std::ranges::find(columns, Use::kLabel, &Column::use) - columns.begin()]
-        .value();
+    const auto label = std::ranges::find(columns, Use::kLabel, &Column::use);
+    return label != columns.end() ? match_.places[label - columns.begin()] : std::nullopt;
+  }
+  size_t label_place() const { return label_place_if_any().value(); }
+
+  void require_label_in_its_place() const {
+    const size_t place = label_place();
+    const auto is_class = [&](const std::string& text) {
+      return is_missing(text) || request_.classes.empty() ||
+             std::ranges::count(request_.classes, plain_name(text)) > 0;
+    };
+    const std::deque<std::string>& labels = cells_.texts(place).distinct();
+    const bool takes_id =
+        match_.layout.columns.front().is_input() && is_named_as_id(table_.names.front());
+    if (!takes_id && (is_named_as_label(table_.names[place]) ||
+                      2 * std::ranges::count_if(labels, is_class) > std::ssize(labels)))
+      return;
+    reject(
+        "{} has one column more than the model takes. They are matched by place, and column {} "
+        "does not look like "
+        "the label; remove the extra one",
+        table_.name, place + 1);
   }
 
   void read_all() {
@@ -96,9 +130,11 @@ class TableReader {
     read_all();
     for (const size_t place : open)
       columns[place].use = cells_.is_mostly_text(place) ? Use::kCategory : Use::kNumber;
-    if (labels_ == Labels::kEither)
-      labels_ =
-          holds_measurements(cells_.texts(label_place())) ? Labels::kTargets : Labels::kClasses;
+    if (labels_ == Labels::kEither) {
+      const bool named_class = lower_case(table_.names[label_place()]) == "class";
+      labels_ = !named_class && holds_measurements(cells_.texts(label_place())) ? Labels::kTargets
+                                                                                : Labels::kClasses;
+    }
     if (kinds() != guessed) read_all();
   }
 
@@ -150,6 +186,10 @@ class TableReader {
       if (names[texts.codes()[row]].empty()) reject_empty_label(row);
     }
     set_coded_labels(split, texts.codes(), names);
+    if (request_.form || std::ranges::count(names, "NA") == 0) return;
+    log::data.warn(
+        table_.name +
+        " has the label \"NA\", which counts as a class; remove its rows if it means none");
   }
 
   void choose_form(Dataset& samples) const {
@@ -183,8 +223,15 @@ class TableReader {
 }  // namespace
 
 bool is_table_file(const std::filesystem::path& file) {
-  constexpr std::string_view kExtensions[] = {".csv", ".tsv", ".tab", ".txt", ".data"};
+  constexpr std::string_view kExtensions[] = {".csv", ".tsv", ".tab", ".txt", ".data", ".test"};
   return std::ranges::count(kExtensions, extension_of(file)) > 0;
+}
+
+std::optional<std::string> withheld_label(const std::filesystem::path& train,
+                                          const std::filesystem::path& test,
+                                          const DataSettings& settings) {
+  const Request request{.settings = settings};
+  return withheld_column(open_table(train, request), open_table(test, request));
 }
 
 StoredSplit read_table(const std::filesystem::path& file, const Request& request) {

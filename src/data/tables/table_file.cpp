@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <span>
 
 #include "base/error.h"
 #include "base/unicode.h"
 #include "base/wording.h"
 #include "data/gzip.h"
+#include "data/tables/header.h"
 #include "data/tables/numbers.h"
 #include "data/tables/records.h"
 
@@ -16,21 +16,6 @@ namespace paceline {
 namespace {
 
 constexpr size_t kMaxColumns = 100'000;
-
-/// One of the first records that are not empty.
-struct Record {
-  /// Without any empty ones at the end.
-  std::vector<std::string> cells;
-  /// With those.
-  size_t width = 0;
-  /// The text from it on, and that after it, with their lines.
-  std::string_view from;
-  std::string_view after;
-  int64_t line = 0;
-  int64_t next_line = 0;
-};
-
-using Records = std::span<const Record>;
 
 /// The start of a file, as one delimiter splits it.
 class Sample {
@@ -78,91 +63,22 @@ class Sample {
 };
 
 /// In a tie the comma loses, since it may be a decimal mark.
-Sample best_sample(std::string_view text, const std::string& file) {
+Sample best_sample(std::string_view text, const std::string& file, const Request& request) {
   Sample best(text, '\t', file);
+  // One column of fractions has no delimiter to be found.
+  const auto is_one_number = [](const Record& record) {
+    return record.width == 1 && parse_number(record.cells[0], ',');
+  };
+  if (request.form && request.form->shape.size() == 1 && best.records.size() > 1 &&
+      best.records[0].cells[0].find_first_of(",;|") == std::string::npos &&
+      std::ranges::all_of(Records(best.records).subspan(1), is_one_number)) {
+    return best;
+  }
   for (const char delimiter : {';', '|', ','}) {
     Sample other(text, delimiter, file);
     if (other.agreeing > best.agreeing || best.agreeing == 0) best = std::move(other);
   }
   return best;
-}
-
-bool is_number(const std::string& cell) {
-  return parse_number(cell, '.').has_value();
-}
-
-bool is_text(const std::string& cell) {
-  return !is_missing(cell) && !is_number(cell);
-}
-
-int64_t count_in_column(Records records, size_t column, const auto& holds) {
-  return std::ranges::count_if(records, [&](const Record& record) {
-    return column < record.cells.size() && holds(record.cells[column]);
-  });
-}
-
-/// What pandas writes for a frame that has no names: 0, 1, 2 and so on.
-bool counts_columns(const std::vector<std::string>& cells) {
-  constexpr size_t kLeast = 3;
-  const size_t first = cells.front().empty() ? 1 : 0;
-  for (size_t column = first; column < cells.size(); ++column) {
-    if (cells[column] != std::to_string(column - first)) return false;
-  }
-  return cells.size() >= first + kLeast;
-}
-
-/// Whether a cell is the name of a column that the request knows of.
-bool has_known_name(const Record& record, const Request& request) {
-  std::set<std::string> known;
-  if (request.form && request.form->table.named) {
-    for (const Column& column : request.form->table.columns) known.insert(folded(column.name));
-  } else if (const auto& label = request.settings.label;
-             label && std::holds_alternative<std::string>(*label)) {
-    known.insert(folded(std::get<std::string>(*label)));
-  }
-  const auto is_known = [&](const std::string& cell) { return known.contains(folded(cell)); };
-  // A name such as 2020 may also be a value.
-  return std::ranges::all_of(record.cells, is_known) ||
-         std::ranges::any_of(record.cells, [&](const std::string& cell) {
-           return is_known(cell) && is_text(cell);
-         });
-}
-
-bool is_header(const Record& first, Records below, const Request& request) {
-  if (request.settings.header) return *request.settings.header;
-  if (has_known_name(first, request) || counts_columns(first.cells)) return true;
-  bool recurs = false;
-  for (size_t column = 0; column < first.cells.size(); ++column) {
-    const std::string& cell = first.cells[column];
-    if (!is_text(cell)) continue;
-    if (count_in_column(below, column, is_number) > count_in_column(below, column, is_text))
-      return true;
-    const bool own_recurs =
-        count_in_column(below, column, [&](const std::string& other) { return other == cell; }) > 0;
-    if (!own_recurs && cell.size() > 1 && is_named_as_label(cell)) return true;
-    recurs |= own_recurs;
-  }
-  // All is text, so only a name's being alone in its column tells.
-  const bool trained_without = request.form && !request.form->table.named;
-  return !recurs && !trained_without && std::ranges::all_of(first.cells, is_text);
-}
-
-/// The index of the header, or else of the first row of samples. Titles and notes may come first.
-std::pair<size_t, bool> find_start(Records records, size_t columns, const Request& request) {
-  const auto fills = [&](const Record& record) { return record.cells.size() >= columns; };
-  const size_t full = std::ranges::find_if(records, fills) - records.begin();
-  const auto is_note = [](const Record& record) { return !is_number(record.cells.front()); };
-  if (std::ranges::all_of(records.first(full), is_note) &&
-      is_header(records[full], records.subspan(full + 1), request)) {
-    return {full, true};
-  }
-  const auto is_title = [&](const Record& record) {
-    return record.cells.size() == 1 && is_text(record.cells[0]) &&
-           (columns > 2 || record.width < columns);
-  };
-  const size_t first = std::ranges::find_if_not(records, is_title) - records.begin();
-  // A header may leave its last columns unnamed.
-  return {first, first < full && is_header(records[first], records.subspan(first + 1), request)};
 }
 
 void name_columns(TableFile& table, std::vector<std::string> cells, size_t columns) {
@@ -192,16 +108,47 @@ size_t count_columns(const Sample& sample) {
   return columns;
 }
 
+void take_start(TableFile& table, Records records, size_t columns, const Request& request) {
+  const auto [start, named] = find_start(records, columns, request);
+  const Record& first = records[start];
+  table.named = named;
+  table.title_lines = start > 0 ? first.line - 1 : 0;
+  std::vector<std::string> names = named ? first.cells : std::vector<std::string>();
+  // R gives the names of its rows no cell in the header.
+  if (named && first.width + 1 == columns) names.insert(names.begin(), "");
+  name_columns(table, names, std::max(columns, names.size()));
+  for (size_t column = 0; column < table.names.size(); ++column) {
+    table.starts_as_text.push_back(
+        lead_of_text(records.subspan(named ? start + 1 : start), column) > 0);
+  }
+  table.body = named ? first.after : first.from;
+  table.first_line = named ? first.next_line : first.line;
+}
+
+/// A spreadsheet's last row of sums would pass for a sample.
+void reject_totals(const TableFile& table, Records first_records) {
+  constexpr std::string_view kWords[] = {"total", "totals",  "grand total",
+                                         "sum",   "average", "mean"};
+  const std::string_view body =
+      table.body.substr(0, table.body.find_last_not_of(",;|\t\r\n \"") + 1);
+  const size_t start = body.find_last_of("\r\n") + 1;
+  std::string_view word = body.substr(start, body.find(table.delimiter, start) - start);
+  word = word.substr(std::min(word.find_first_not_of("\" "), word.size()));
+  word = word.substr(0, word.find_last_not_of("\" :") + 1);
+  if (start == 0 || std::ranges::count(kWords, lower_case(word)) == 0) return;
+  const auto is_earlier_sample = [&](const Record& record) {
+    return record.from.data() < &body[start] && record.cells[0] == word;
+  };
+  if (std::ranges::any_of(first_records, is_earlier_sample)) return;
+  reject("{}: line {} starts with \"{}\", so it seems to sum up the others; remove it", table.name,
+         table.first_line + count_line_ends(body), word);
+}
+
 }  // namespace
 
 std::string TableFile::place_of(int64_t line, size_t column) const {
   return fmt::format("{}: line {}, column {}{}", name, line, column + 1,
                      named ? fmt::format(" (\"{}\")", excerpt(names[column])) : "");
-}
-
-bool is_named_as_label(std::string_view name) {
-  constexpr std::string_view kNames[] = {"label", "labels", "target", "class", "y"};
-  return std::ranges::count(kNames, lower_case(name)) > 0;
 }
 
 TableFile open_table(const std::filesystem::path& path, const Request& request) {
@@ -213,26 +160,15 @@ TableFile open_table(const std::filesystem::path& path, const Request& request) 
   // Excel takes this line for the delimiter.
   const bool states_delimiter = text.starts_with("sep=") && text.find_first_of("\r\n") == 5;
   if (states_delimiter) text.remove_prefix(5);
-  const Sample sample = best_sample(text, table.name);
+  const Sample sample = best_sample(text, table.name, request);
   if (!sample.fault.empty()) reject("{}", sample.fault);
   if (sample.records.empty()) reject("{} is empty", table.name);
   if (sample.width > kMaxColumns)
     reject("{} has {} columns; the limit is {}", table.name, sample.width, kMaxColumns);
 
-  const size_t columns = count_columns(sample);
-  const auto [start, named] = find_start(sample.records, columns, request);
-  const Record& first = sample.records[start];
   table.delimiter = sample.delimiter;
-  table.named = named;
-  name_columns(table, named ? first.cells : std::vector<std::string>(),
-               std::max(columns, named ? first.cells.size() : 0));
-  const Records rows = Records(sample.records).subspan(named ? start + 1 : start);
-  for (size_t column = 0; column < table.names.size(); ++column) {
-    table.starts_as_text.push_back(count_in_column(rows, column, is_text) >
-                                   count_in_column(rows, column, is_number));
-  }
-  table.body = named ? first.after : first.from;
-  table.first_line = named ? first.next_line : first.line;
+  take_start(table, sample.records, count_columns(sample), request);
+  reject_totals(table, sample.records);
   return table;
 }
 

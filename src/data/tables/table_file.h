@@ -23,6 +23,8 @@ struct TableFile {
   std::string name;
   Content content;
   char delimiter = ',';
+  /// Those that are skipped above the header or the first sample.
+  int64_t title_lines = 0;
   /// Whether it has a header.
   bool named = false;
   /// Of each column. One that the header leaves unnamed is "column N", counted from 1.
@@ -41,8 +43,5 @@ struct TableFile {
 
 /// The request's settings and form help to tell the header. Throws InputError.
 TableFile open_table(const std::filesystem::path& path, const Request& request);
-
-/// Whether a column of this name is taken for the label, where none is given.
-bool is_named_as_label(std::string_view name);
 
 }  // namespace paceline

@@ -64,10 +64,23 @@ Html tiles(const RunStory& story) {
   return tiles;
 }
 
+/// The page may be passed on, and should tell nothing of the folders above the data or the run.
+std::string without_folders(std::string text, const RunStory& story) {
+  const DataSettings& data = story.settings.data;
+  const auto* validation = std::get_if<std::string>(&data.validation);
+  for (const std::string& path : {data.source, data.test, validation != nullptr ? *validation : "",
+                                  story.result.run_dir.string()}) {
+    const std::string above = path.substr(0, path.rfind(last_name_of(path)));
+    for (size_t at = 0; above.size() > 1 && (at = text.find(above, at)) != std::string::npos;)
+      text.erase(at, above.size());
+  }
+  return text;
+}
+
 Html notice(const RunStory& story) {
   std::string said;
   if (!story.failure.empty()) {
-    said = "The run failed: " + story.failure;
+    said = "The run failed: " + without_folders(story.failure, story);
   } else if (!is_finished(story.result.stop_reason)) {
     said =
         "The run was stopped before its end, so there are no scores yet. It goes on with --resume.";
@@ -123,12 +136,12 @@ Html layers_card(const Network& network) {
               table({"Layer", "Output", ">Parameters", ">Share"}, rows));
 }
 
-Html recipe_card(Settings settings) {
-  // The page may be passed on, and should tell nothing of the folders above the data.
-  const auto shorten = [](std::string& path) { path = last_name_of(path); };
-  shorten(settings.data.source);
-  shorten(settings.data.test);
-  if (auto* path = std::get_if<std::string>(&settings.data.validation)) shorten(*path);
+Html recipe_card(const RunStory& story) {
+  Settings settings = story.settings;
+  DataSettings& data = settings.data;
+  for (std::string* path : {&data.source, &data.test, std::get_if<std::string>(&data.validation)}) {
+    if (path != nullptr) *path = last_name_of(*path);
+  }
   return markup("<details><summary>Recipe, with every default</summary><pre>{}</pre></details>",
                 print_recipe(settings));
 }
@@ -161,7 +174,7 @@ Html document(const RunStory& story) {
                 name, style(), last_name_of(story.settings.data.source),
                 classes > 0 ? fmt::format("{} classes", classes) : "regression", notice(story),
                 tiles(story), curve_cards(story), results(story), time_card(story),
-                layers_card(story.network), recipe_card(story.settings));
+                layers_card(story.network), recipe_card(story));
 }
 
 }  // namespace
