@@ -18,6 +18,8 @@ struct CurvePoint {
   double loss = 0;
   /// Of the last step.
   double learning_rate = 0;
+  /// Of the same samples as the loss. Absent for regression.
+  std::optional<double> accuracy;
 };
 
 /// Where a run stands. It comes after every few hundredths of a second of work, and once more

@@ -112,16 +112,18 @@ void plan_fine_tuning(const Problem& problem, const StoredModel& base, const std
   Settings& settings = draft.settings;
   settings.model.layers = base.network.model.layers;
   settings.model.layers.resize(base.network.last_layer());
-  settings.model.layers.push_back(dense(problem.outputs));
+  settings.model.layers.emplace_back(dense(problem.outputs)).rate_multiplier = {10, 10};
   draft.explain("",
                 "Train it with --init {} --new-last-layer, and with --freeze to keep the other "
                 "layers as they are.",
                 file);
-  draft.explain("model.layers", "Those of the model, with a last layer for these labels.");
+  draft.explain(
+      "model.layers",
+      "Those of the model, with a last layer for these labels, which learns ten times as fast.");
   if (!shape.flat) plan_augmentation(problem, draft);
   settings.train.epochs = epochs_for(problem, settings.model, 3, 40);
   settings.train.batch_size = problem.samples > 10'000 ? 128 : 32;
-  settings.optimizer.learning_rate = 0.002;
+  settings.optimizer.learning_rate = 0.0003;
   settings.optimizer.weight_decay = 0.01;
 }
 

@@ -5,7 +5,6 @@
 #include <unordered_set>
 
 #include "advice/plans.h"
-#include "base/text.h"
 #include "base/wording.h"
 #include "data/tables/cells.h"
 #include "data/tables/columns.h"
@@ -109,14 +108,17 @@ class Survey {
 
   void judge_texts(const Texts& texts, size_t place) {
     std::unordered_set<std::string> distinct;
-    int64_t filled = 0;
+    size_t filled = 0;
+    size_t seen = 0;
     const std::vector<int64_t> counts = texts.counts();
-    for (size_t code = 0; code < counts.size(); ++code) {
+    // So many are enough to tell.
+    for (size_t code = 0; code < counts.size() && distinct.size() <= kMaxCategories; ++code) {
+      seen += counts[code];
       if (texts.distinct()[code].empty()) continue;
       distinct.insert(plain_name(texts.distinct()[code]));
       filled += counts[code];
     }
-    if (distinct.size() == texts.codes().size() && data_.ids.empty()) return carry(place);
+    if (distinct.size() == seen && data_.ids.empty()) return carry(place);
     if (2 * static_cast<size_t>(std::ranges::count_if(distinct, looks_like_date)) >
         distinct.size()) {
       return ignore(place,
@@ -124,8 +126,7 @@ class Survey {
                     "as the month, columns of their own");
     }
     if (distinct.size() > kMaxCategories || mostly_differ(distinct.size(), filled)) {
-      return ignore(place, fmt::format("has {} different texts, too many to be categories",
-                                       grouped(std::ssize(distinct))));
+      return ignore(place, "has too many different texts for them to be categories");
     }
     data_.categories.push_back(name_of(place));
   }

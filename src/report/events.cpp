@@ -87,6 +87,7 @@ std::vector<Event> events_of(const Progress& progress) {
   for (const CurvePoint& point : progress.curve) {
     Event& event = events.emplace_back(event_at(point.step));
     add_scalar(event, "train/loss", point.loss);
+    if (point.accuracy) add_scalar(event, "train/accuracy", *point.accuracy);
     add_scalar(event, "train/learning_rate", point.learning_rate);
   }
   Event& event = events.emplace_back(event_at(progress.step));

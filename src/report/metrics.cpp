@@ -36,9 +36,10 @@ MetricsLog::MetricsLog(const std::filesystem::path& file, int64_t kept_bytes)
 void MetricsLog::observe(const Progress& progress) {
   for (const CurvePoint& point : progress.curve) {
     pending_ += fmt::format(
-        R"({{"event":"steps","step":{},"epoch":{},"samples":{},"loss":{},"learning_rate":{}}})"
+        R"({{"event":"steps","step":{},"epoch":{},"samples":{},"loss":{},"learning_rate":{}{}}})"
         "\n",
-        point.step, progress.epoch, point.samples, point.loss, point.learning_rate);
+        point.step, progress.epoch, point.samples, point.loss, point.learning_rate,
+        point.accuracy ? fmt::format(R"(,"accuracy":{})", *point.accuracy) : "");
   }
   if (progress.confusion)
     add_line("confusion", progress, R"("confusion":)" + json_of(*progress.confusion));

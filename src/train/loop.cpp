@@ -22,30 +22,32 @@ void count_guesses(Confusion& confusion, const Batch& batch, int classes) {
   }
 }
 
-CurvePoint take_curve_point(TrainingState& state, int64_t step, int64_t samples) {
-  return {step, samples, std::exchange(state.curve_sums, {}).mean_loss(), state.learning_rate};
+std::optional<double> accuracy_of(const Job& job, const Tally& sums) {
+  if (job.head.target) return std::nullopt;
+  return static_cast<double>(sums.correct) /
+         static_cast<double>(std::max<int64_t>(1, sums.samples));
+}
+
+CurvePoint take_curve_point(const Job& job, TrainingState& state, int64_t step, int64_t samples) {
+  const Tally sums = std::exchange(state.curve_sums, {});
+  return {step, samples, sums.mean_loss(), state.learning_rate, accuracy_of(job, sums)};
 }
 
 Progress progress_of(const Job& job, const TrainingState& state) {
   const Position& at = state.position;
   const Tally& epoch = state.epoch_sums;
-  Progress progress{.step = at.step,
-                    .steps = job.pace.steps,
-                    .epoch = at.epoch + 1,
-                    .epochs = job.pace.epochs,
-                    .samples = at.samples,
-                    .train_seconds = state.train_seconds,
-                    .share_done = at.step == job.pace.steps
-                                      ? 1
-                                      : static_cast<double>(at.samples) / job.pace.samples,
-                    .recent_loss = epoch.mean_loss(),
-                    .epoch_loss = epoch.mean_loss(),
-                    .learning_rate = state.learning_rate};
-  if (!job.head.target) {
-    progress.epoch_accuracy = static_cast<double>(epoch.correct) /
-                              static_cast<double>(std::max<int64_t>(1, epoch.samples));
-  }
-  return progress;
+  return {.step = at.step,
+          .steps = job.pace.steps,
+          .epoch = at.epoch + 1,
+          .epochs = job.pace.epochs,
+          .samples = at.samples,
+          .train_seconds = state.train_seconds,
+          .share_done =
+              at.step == job.pace.steps ? 1 : static_cast<double>(at.samples) / job.pace.samples,
+          .recent_loss = epoch.mean_loss(),
+          .epoch_loss = epoch.mean_loss(),
+          .epoch_accuracy = accuracy_of(job, epoch),
+          .learning_rate = state.learning_rate};
 }
 
 void add_validation(const Job& job, TrainingState& state, Progress& progress) {
@@ -71,7 +73,7 @@ Progress train_chunk(const Job& job, Stepper& stepper, TrainingState& state) {
     state.curve_sums += tallies[index];
     count_guesses(state.confusion, steps[index].batch, job.head.classes);
     if (survives_thinning(++done.step, kCurvePointsPerDoubling)) {
-      curve.push_back(take_curve_point(state, done.step, done.samples));
+      curve.push_back(take_curve_point(job, state, done.step, done.samples));
     }
   }
   state.train_seconds += stopwatch.seconds();
@@ -115,7 +117,7 @@ Progress last_progress(const Job& job, TrainingState& state) {
   progress.ends_run = true;
   progress.ends_epoch = at.step > 0 && !job.pace.ends_epoch(at);
   if (state.curve_sums.samples > 0)
-    progress.curve.push_back(take_curve_point(state, at.step, at.samples));
+    progress.curve.push_back(take_curve_point(job, state, at.step, at.samples));
   if (!state.confusion.empty()) progress.confusion = std::exchange(state.confusion, {});
   if (!job.validation.rows.empty() && state.validated_step != at.step)
     add_validation(job, state, progress);

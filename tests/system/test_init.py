@@ -32,7 +32,7 @@ def test_a_spreadsheet_gets_a_good_model_with_no_edit(paceline):
         ["Deck"],
     )
     assert data["ignore"] == ["Name\n[train]", "Ticket"]
-    assert '# "Ticket" has 300 different texts' in Path("my.toml").read_text()
+    assert '# "Ticket" has too many different texts' in Path("my.toml").read_text()
     assert train(paceline).result["validation"]["accuracy"] > 0.9
 
 

@@ -116,6 +116,7 @@ def test_tensorboard_reads_the_metrics(paceline, photos):
     lines = [json.loads(line) for line in (run.folder / "metrics.jsonl").read_text().splitlines()]
     keys = {
         "train/loss": "loss",
+        "train/accuracy": "accuracy",
         "train/learning_rate": "learning_rate",
         "epoch/loss": "train_loss",
         "epoch/accuracy": "train_accuracy",
@@ -126,6 +127,10 @@ def test_tensorboard_reads_the_metrics(paceline, photos):
         tag: [(line["step"], np.float32(line[key])) for line in lines if key in line]
         for tag, key in keys.items()
     }
+    first_epoch = [line["accuracy"] for line in lines if "accuracy" in line][:4]
+    assert np.average(first_epoch, weights=[8, 8, 8, 6]) == pytest.approx(
+        expected["epoch/accuracy"][0][1]
+    )
     assert curves(event_accumulator.EventAccumulator(str(run.folder))) == expected
 
 

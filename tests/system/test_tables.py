@@ -284,6 +284,13 @@ def test_kaggles_digits_are_images(paceline, style):
     assert "whole numbers from 0 to 255" in paceline.refusal("predict", run, "scaled.csv")
 
 
+def test_very_many_ids_stay_with_their_rows(paceline):
+    ids = [f"u{row % 21_000}" for row in range(22_000)]
+    table = save([["id", "a", "label"], *([name, row, row % 2] for row, name in enumerate(ids))])
+    run = paceline.fit(table, 2, "--epochs=0", *settings(data_ids="id"))
+    assert [row["ids"]["id"] for row in paceline.predict(run, table)] == ids
+
+
 @pytest.mark.parametrize("note", ["plain", "two\nlines"])
 def test_threads_that_share_a_large_table_read_the_same(paceline, note):
     values = np.random.default_rng(0).normal(size=(4000, 2)).round(4)

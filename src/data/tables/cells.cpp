@@ -68,20 +68,28 @@ class Piece {
     lines.push_back(line_);
   }
 
+  /// Returns false, and has then read nothing, for a cell that is anything else.
+  bool read_plain_number(RecordReader& reader, size_t column, float& value) {
+    const char decimal = plans_[column].decimal;
+    std::string_view rest = reader.rest();
+    const bool quoted = rest.starts_with('"');
+    rest.remove_prefix(quoted ? 1 : 0);
+    Number number;
+    const size_t length = parse_plain_start(rest, decimal, number);
+    const bool fits =
+        quoted ? length < rest.size() && rest[length] == '"' : decimal != table_.delimiter;
+    if (length == 0 || !fits || !reader.take_if_cell(length + (quoted ? 2 : 0))) return false;
+    if (number.proves != 0 || number.unclear != 0)
+      marks[column].note(number, {rest.data(), length}, line_);
+    value = static_cast<float>(number.value);
+    return true;
+  }
+
   /// Returns whether it holds anything.
   bool read_cell(RecordReader& reader, size_t column, float* numbers) {
     const ColumnPlan& plan = plans_[column];
-    if (plan.kind == CellKind::kNumber && plan.decimal != table_.delimiter) {
-      Number number;
-      const std::string_view rest = reader.rest();
-      const size_t length = parse_plain_start(rest, plan.decimal, number);
-      if (length > 0 && reader.take_if_cell(length)) {
-        if (number.proves != 0 || number.unclear != 0)
-          marks[column].note(number, {rest.data(), length}, line_);
-        numbers[plan.slot] = static_cast<float>(number.value);
-        return true;
-      }
-    }
+    if (plan.kind == CellKind::kNumber && read_plain_number(reader, column, numbers[plan.slot]))
+      return true;
     const std::string_view cell = reader.take_cell();
     if (plan.kind == CellKind::kNumber) numbers[plan.slot] = number_in(column, cell);
     if (plan.kind == CellKind::kText && columns[column].texts->add(cell) && !is_utf8(cell)) {

@@ -16,7 +16,10 @@ class Texts {
   Texts(const Texts&) = delete;
   Texts& operator=(const Texts&) = delete;
 
-  /// Each once. The empty one may be among them although no row has it.
+  /// Beyond so many, they are ids or notes, and looking for repeats would only take time.
+  static constexpr size_t kMostKnown = 20'000;
+
+  /// Each once, up to that many. The empty one may be among them although no row has it.
   const std::deque<std::string>& distinct() const { return distinct_; }
   /// Each row's index into those.
   const std::vector<int32_t>& codes() const { return codes_; }
@@ -24,9 +27,9 @@ class Texts {
 
   /// Returns whether the text is new.
   bool add(std::string_view text) {
-    const size_t known = indices_.size();
+    const size_t known = distinct_.size();
     codes_.push_back(code_of(text));
-    return indices_.size() > known;
+    return distinct_.size() > known;
   }
   void remove_last() { codes_.pop_back(); }
 
@@ -45,8 +48,13 @@ class Texts {
 
  private:
   int32_t code_of(std::string_view text) {
-    if (const auto found = indices_.find(text); found != indices_.end()) return found->second;
-    return indices_.emplace(distinct_.emplace_back(text), indices_.size()).first->second;
+    const bool has_room = indices_.size() < kMostKnown;
+    if (const auto found = has_room ? indices_.find(text) : indices_.end(); found != indices_.end())
+      return found->second;
+    const auto code = static_cast<int32_t>(distinct_.size());
+    distinct_.emplace_back(text);
+    if (has_room) indices_.emplace(distinct_.back(), code);
+    return code;
   }
 
   /// A deque, so that the keys of `indices_` stay where they are.

@@ -58,21 +58,21 @@ Html curve_cards(const RunStory& story) {
   loss.may_be_logarithmic = true;
 
   const bool regression = story.network.target.has_value();
-  const auto root = [](double square) { return std::sqrt(square); };
-  const auto in_percent = [](double share) { return 100 * share; };
+  double (*shown)(double) = [](double share) { return 100 * share; };
+  if (regression) shown = [](double loss) { return std::sqrt(loss); };
+  // A few epochs make no curve, so then it goes by steps.
+  constexpr size_t kFewEpochs = 4;
+  const std::string key = regression ? "loss" : "accuracy";
+  const bool by_epoch = history.points("train_loss").size() > kFewEpochs;
   Chart score = base;
-  score.series = {{"training", 1,
-                   regression ? history.points("train_loss", root)
-                              : history.points("train_accuracy", in_percent)},
-                  {"validation", 2,
-                   regression ? history.points("validation_rmse")
-                              : history.points("validation_accuracy", in_percent)}};
+  score.series = {{"training", 1, history.points(by_epoch ? "train_" + key : key, shown)},
+                  {"validation", 2, history.points("validation_" + key, shown)}};
   score.y_unit = regression ? "" : "%";
 
   Html cards =
       card("Loss", "In training, with any dropout, smoothing and class weights.", draw(loss));
   cards += card(regression ? "RMSE" : "Accuracy",
-                "In training, the mean over a whole epoch, which lags behind.", draw(score));
+                "In training, a mean since the point before, which lags behind.", draw(score));
   cards +=
       card("Learning rate", "Of the optimizer, after the schedule.",
            draw({.x_title = "epoch", .series = {{"rate", 3, history.points("learning_rate")}}}));

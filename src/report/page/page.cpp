@@ -152,10 +152,11 @@ Html results(const RunStory& story) {
   const Html scores = score_cards(*story.examined, classes);
   const Html mistakes = mistakes_card(*story.examined, classes);
   constexpr size_t kMostClassesAbreast = 12;
+  const bool wide_matrix =
+      classes.size() > kMostClassesAbreast && classes.size() <= kMostMatrixClasses;
   if (classes.empty() && story.examined->data->shape.flat)
     return markup("<div class=pair>{}{}</div>", scores, mistakes);
-  return markup("<div class={}>{}</div>{}", classes.size() > kMostClassesAbreast ? "stack" : "pair",
-                scores, mistakes);
+  return markup("<div class={}>{}</div>{}", wide_matrix ? "stack" : "pair", scores, mistakes);
 }
 
 Html document(const RunStory& story) {

@@ -9,7 +9,6 @@
 namespace paceline::page {
 namespace {
 
-constexpr size_t kMostMatrixClasses = 30;
 constexpr size_t kMostListed = 100;
 
 double share(int64_t part, int64_t whole) {

@@ -6,6 +6,8 @@
 // Each gives some cards of the page, or none where there is nothing to tell.
 namespace paceline::page {
 
+inline constexpr size_t kMostMatrixClasses = 30;
+
 /// From metrics.jsonl, so that they cover a resumed run from its start.
 Html curve_cards(const RunStory& story);
 
