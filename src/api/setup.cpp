@@ -134,7 +134,8 @@ Setup::Setup(Settings recipe, const Placement& spread)
   require_learnable(splits);
   settle_validation(settings, splits);
   const Holdout& holdout = splits.holdout;
-  preprocessing = fit_preprocessing(splits.train, holdout.train_rows, settings.data, splits.form);
+  preprocessing = fit_preprocessing(splits.train, holdout.train_rows, settings.data, splits.form,
+                                    placement.threads);
   class_weights =
       resolve_class_weights(settings.model.class_weights, splits.classes,
                             class_counts(splits.train, holdout.train_rows, splits.classes.size()));

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <filesystem>
 
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/stopwatch.h"
 #include "cli/json.h"
 #include "cli/local_workers.h"
 #include "cli/signals.h"
@@ -79,7 +79,7 @@ std::optional<double> time_limit_of(const std::string& text) {
 int train_on_local_workers(Arguments arguments, const TrainOptions& options) {
   constexpr int kDefaultRestarts = 3;
   const int restarts = arguments.restarts.value_or(kDefaultRestarts);
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   for (int restart = 1;; ++restart) {
     if (const std::optional<int> status = run_workers(train_verb(), arguments)) return *status;
     if (restart > restarts) {
@@ -91,9 +91,8 @@ int train_on_local_workers(Arguments arguments, const TrainOptions& options) {
     log::parallel.warn(fmt::format("a worker was lost; restart {} of {}, from the last checkpoint",
                                    restart, restarts));
     if (!options.time_limit_seconds) continue;
-    const std::chrono::duration<double> used = std::chrono::steady_clock::now() - start;
     arguments.time_limit =
-        fmt::format("{}", std::max(*options.time_limit_seconds - used.count(), 1e-3));
+        fmt::format("{}", std::max(*options.time_limit_seconds - stopwatch.seconds(), 1e-3));
   }
 }
 

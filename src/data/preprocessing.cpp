@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <mutex>
 
 #include "base/error.h"
+#include "base/tasks.h"
 #include "data/images/ink.h"
 
 namespace paceline {
@@ -21,7 +23,7 @@ float divisor_of(const Dataset& data) {
 class ByteSums {
  public:
   /// So many squares of 255 fit in 32 bits.
-  static constexpr size_t kMaxRows = 65536;
+  static constexpr int64_t kMaxRows = 65536;
 
   ByteSums(const Dataset& data, Span rows) : values(data.shape.size()), squares(values.size()) {
     for (const uint32_t row : rows) {
@@ -43,18 +45,22 @@ class ByteSums {
   }
 };
 
-std::vector<Moments> byte_moments(const Dataset& data, Span rows) {
+std::vector<Moments> byte_moments(const Dataset& data, Span rows, int threads) {
   const size_t channels = data.shape.channels;
   std::vector<__int128_t> sums(channels);
   std::vector<__int128_t> squares(channels);
-  for (size_t first = 0; first < rows.size(); first += ByteSums::kMaxRows) {
-    const ByteSums part(data,
-                        rows.subspan(first, std::min(ByteSums::kMaxRows, rows.size() - first)));
+  const int64_t parts = std::ssize(rows) / ByteSums::kMaxRows + threads;
+  std::mutex guard;
+  run_tasks(parts, threads, [&](int64_t index) {
+    const Range own = share_of(std::ssize(rows), index, parts);
+    if (own.size() == 0) return;
+    const ByteSums part(data, rows.subspan(own.begin, own.size()));
+    const std::scoped_lock lock(guard);
     for (size_t i = 0; i < part.values.size(); ++i) {
       sums[i % channels] += part.values[i];
       squares[i % channels] += part.squares[i];
     }
-  }
+  });
   const __int128_t count = __int128_t{data.shape.pixels()} * std::ssize(rows);
   std::vector<Moments> moments(channels);
   for (size_t c = 0; c < channels; ++c) {
@@ -112,7 +118,7 @@ Moments target_moments(const Dataset& data, std::span<const uint32_t> rows) {
 }
 
 Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> rows,
-                                const DataSettings& settings, const Form& form) {
+                                const DataSettings& settings, const Form& form, int threads) {
   if (settings.pad > 0 && data.shape.flat) {
     reject("data.pad needs images, but the samples of {} are {} flat features", data.origin,
            data.shape.channels);
@@ -127,8 +133,9 @@ Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> r
   if (rows.empty()) return fitted;
   fitted.ink = measure_ink(data, rows);
   if (settings.normalize == Normalize::kNone) return fitted;
-  const std::vector<Moments> moments =
-      data.element == Element::kByte ? byte_moments(data, rows) : float_moments(data, rows);
+  const std::vector<Moments> moments = data.element == Element::kByte
+                                           ? byte_moments(data, rows, threads)
+                                           : float_moments(data, rows);
   for (size_t c = 0; c < moments.size(); ++c) {
     fitted.mean[c] = static_cast<float>(moments[c].mean / fitted.divisor);
     const auto deviation = static_cast<float>(std::sqrt(moments[c].variance) / fitted.divisor);

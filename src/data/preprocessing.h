@@ -47,7 +47,8 @@ Moments target_moments(const Dataset& data, std::span<const uint32_t> rows);
 /// A constant one gets deviation 1, and categories stay 0 or 1. Throws InputError if flat features
 /// are to be padded.
 Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> rows,
-                                const DataSettings& settings, const Form& form = {});
+                                const DataSettings& settings, const Form& form = {},
+                                int threads = 1);
 
 /// Throws InputError unless `data` has the shape and the scale that `preprocessing` was fitted on.
 /// Warns of images on another background.

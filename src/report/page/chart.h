@@ -30,7 +30,7 @@ struct Chart {
   /// Allows a logarithmic y axis, which is used if the values span a wide range.
   bool may_be_logarithmic = false;
   /// Follows each number of the y axis.
-  std::string y_unit;
+  std::string_view y_unit;
   /// An x that gets a line, and its name in the legend.
   std::optional<double> marker;
   std::string marker_name;

@@ -43,6 +43,14 @@ class History {
   std::map<std::string, std::vector<Point>> points_;
 };
 
+double root_of(double loss) {
+  return std::sqrt(loss);
+}
+
+double in_percent(double share) {
+  return 100 * share;
+}
+
 }  // namespace
 
 Html curve_cards(const RunStory& story) {
@@ -58,15 +66,15 @@ Html curve_cards(const RunStory& story) {
   loss.may_be_logarithmic = true;
 
   const bool regression = story.network.target.has_value();
-  double (*shown)(double) = [](double share) { return 100 * share; };
-  if (regression) shown = [](double loss) { return std::sqrt(loss); };
+  const auto shown = regression ? root_of : in_percent;
   // A few epochs make no curve, so then it goes by steps.
   constexpr size_t kFewEpochs = 4;
-  const std::string key = regression ? "loss" : "accuracy";
+  const char* key = regression ? "loss" : "accuracy";
   const bool by_epoch = history.points("train_loss").size() > kFewEpochs;
   Chart score = base;
-  score.series = {{"training", 1, history.points(by_epoch ? "train_" + key : key, shown)},
-                  {"validation", 2, history.points("validation_" + key, shown)}};
+  score.series = {
+      {"training", 1, history.points(fmt::format("{}{}", by_epoch ? "train_" : "", key), shown)},
+      {"validation", 2, history.points(fmt::format("validation_{}", key), shown)}};
   score.y_unit = regression ? "" : "%";
 
   Html cards =
