@@ -94,8 +94,8 @@ void note_imbalance(const Splits& splits, Draft& draft) {
   if (most < kNotableRatio * least) return;
   draft.explain(
       "model.class_weights",
-      "The classes have from {} to {} samples. To find more of the rare ones, at some cost "
-      "in accuracy, add class_weights = \"balanced\", and monitor = \"loss\" under [train].",
+      "The classes have from {} to {} samples. To find more of the rare ones, at some cost in "
+      "accuracy, add class_weights = \"balanced\", and monitor = \"loss\" under [train].",
       grouped(least), grouped(most));
 }
 

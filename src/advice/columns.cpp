@@ -16,11 +16,13 @@ namespace {
 
 using Use = Column::Use;
 
+/// Such as 2024-01, 2024-01-31 12:00, 31.1.24 or 31-Jan-2024.
 bool looks_like_date(const std::string& text) {
-  return fnmatch(
-             "@([12][0-9][0-9][0-9][-/.]+([0-9])?([-/.]+([0-9]))|+([0-9])[-/.]+([0-9A-Za-z])[-/"
-             ".][0-9]+([0-9]))?([ T]*)",
-             text.substr(0, 40).c_str(), FNM_EXTMATCH) == 0;
+  const auto starts_as = [&](const std::string& pattern) {
+    return fnmatch((pattern + "?([ T]*)").c_str(), text.substr(0, 40).c_str(), FNM_EXTMATCH) == 0;
+  };
+  return starts_as("[12][0-9][0-9][0-9][-/.]+([0-9])?([-/.]+([0-9]))") ||
+         starts_as("+([0-9])[-/.]+([0-9A-Za-z])[-/.][0-9]+([0-9])");
 }
 
 /// Goes through the columns that the settings leave as numbers.

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <memory>
 #include <system_error>
 #include <tuple>
 
@@ -125,10 +124,13 @@ std::string read_file(const char* path, size_t most, std::string& stamp) {
   return content;
 }
 
+std::filesystem::path partial_name(const std::filesystem::path& path) {
+  return fmt::format("{}.{}{}", path.string(), gettid(), kPartialSuffix);
+}
+
 void write_atomically(const std::filesystem::path& path, std::string_view content,
                       Survives survives) {
-  const std::filesystem::path temporary =
-      fmt::format("{}.{}{}", path.string(), gettid(), kPartialSuffix);
+  const std::filesystem::path temporary = partial_name(path);
   try {
     write_whole(temporary, content, survives);
     std::filesystem::rename(temporary, path);
@@ -147,21 +149,19 @@ void remove_partial_writes(const std::filesystem::path& folder, std::string_view
   }
 }
 
-void write_mapped(const std::filesystem::path& path, size_t size,
-                  const std::function<void(std::span<uint8_t>)>& fill) {
-  std::shared_ptr<void> mapping;
+std::shared_ptr<uint8_t> create_mapped(const std::filesystem::path& path, size_t size) {
   try {
     const Descriptor file(path.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600);
     // A full disk would otherwise show as a bus error.
     if (const int error = posix_fallocate(file.number(), 0, static_cast<off_t>(size)); error != 0) {
       throw std::system_error(error, std::generic_category());
     }
-    mapping.reset(map_file(file.number(), size, PROT_READ | PROT_WRITE, MAP_SHARED),
-                  [size](void* start) { munmap(start, size); });
+    return {
+        static_cast<uint8_t*>(map_file(file.number(), size, PROT_READ | PROT_WRITE, MAP_SHARED)),
+        [size](uint8_t* start) { munmap(start, size); }};
   } catch (const std::system_error& error) {
     fail_writing(path, error.code());
   }
-  fill({static_cast<uint8_t*>(mapping.get()), size});
 }
 
 GrowingFile::GrowingFile(const std::filesystem::path& path, int64_t size)

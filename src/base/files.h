@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -41,14 +41,16 @@ enum class Survives { kProcess, kMachine };
 void write_atomically(const std::filesystem::path& path, std::string_view content,
                       Survives survives = Survives::kMachine);
 
-/// Removes what killed calls of write_atomically left of the files whose names start so. Nobody may
+/// This thread's name for `path` until it is whole.
+std::filesystem::path partial_name(const std::filesystem::path& path);
+
+/// Removes what killed writers left under such names of the files whose names start so. Nobody may
 /// be writing those.
 void remove_partial_writes(const std::filesystem::path& folder, std::string_view name_start);
 
-/// Creates a file of `size` bytes for its owner alone, and has `fill` write them in place, so they
-/// need not fit in memory. Throws RunError before that if there is no room.
-void write_mapped(const std::filesystem::path& path, size_t size,
-                  const std::function<void(std::span<uint8_t>)>& fill);
+/// Creates a file of `size` bytes for its owner alone, and maps it to be written in place, so they
+/// need not fit in memory. Throws RunError if there is no room.
+std::shared_ptr<uint8_t> create_mapped(const std::filesystem::path& path, size_t size);
 
 /// A file that grows by whole pieces.
 class GrowingFile {

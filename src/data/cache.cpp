@@ -36,11 +36,6 @@ size_t seal_size() {
   return md5_of("").size();
 }
 
-Content map_entry(const fs::path& entry, size_t size) {
-  const auto file = std::make_shared<MappedFile>(entry);
-  return {file->bytes().first(std::min(size, file->bytes().size())), file};
-}
-
 std::optional<Content> find_entry(const fs::path& entry, const CacheKey& key, size_t size) {
   if (!is_file(entry)) return std::nullopt;
   const auto file = std::make_shared<MappedFile>(entry);
@@ -61,21 +56,20 @@ void remove_unused(const fs::path& folder) {
 }
 
 Content write_entry(const fs::path& entry, const CacheKey& key, size_t size, const Fill& fill) {
-  const fs::path partial = entry.string() + ".partial";
-  fs::remove(partial);
+  remove_partial_writes(entry.parent_path(), entry.filename().native());
   fs::remove(entry);
+  const fs::path partial = partial_name(entry);
   try {
-    write_mapped(partial, size + seal_size(), [&](std::span<uint8_t> bytes) {
-      fill(bytes.first(size));
-      std::ranges::copy(seal_of(key, bytes.first(size)), bytes.subspan(size).begin());
-    });
+    const std::shared_ptr<uint8_t> mapping = create_mapped(partial, size + seal_size());
+    const std::span<uint8_t> bytes(mapping.get(), size);
+    fill(bytes);
+    std::ranges::copy(seal_of(key, bytes), mapping.get() + size);
+    fs::rename(partial, entry);
+    return {bytes, mapping};
   } catch (...) {
     fs::remove(partial);
     throw;
   }
-  Content content = map_entry(partial, size);
-  fs::rename(partial, entry);
-  return content;
 }
 
 Content find_or_write(const CacheKey& key, size_t size, const std::string& what, const Fill& fill) {

@@ -166,13 +166,12 @@ void match_classes(StoredSplit& split, const Classes& classes) {
   for (const std::string& name : split.classes) {
     const auto found = indices.find(indices.contains(name) ? name : loosely(name));
     if (found == indices.end()) {
-      reject(
-          "{} has label \"{}\", which is not among the classes of training ({}){}",
-          first_place_of(split, renumbered.size()), excerpt(name), excerpt(joined(classes)),
-          split.samples.origin.ends_with("batch.bin")
-              ? "; CIFAR-10's classes are named by a batches.meta.txt beside the batch, and else "
-                "numbered"
-              : "");
+      reject("{} has label \"{}\", which is not among the classes of training ({}){}",
+             first_place_of(split, renumbered.size()), excerpt(name), excerpt(joined(classes)),
+             split.samples.origin.ends_with("batch.bin")
+                 ? "; CIFAR-10's classes are named by a batches.meta.txt beside the batch, and "
+                   "else numbered"
+                 : "");
     }
     renumbered.push_back(found->second);
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/wording.h"
 #include "data/arrays/array_sets.h"
 #include "data/arrays/cifar.h"
@@ -47,19 +48,19 @@ void reject_unreadable_kind(const fs::path& file) {
 
 SplitReader samples_reader(const fs::path& file) {
   if (is_image_file(file)) return image_file_reader(file);
-  if (!is_array_file(file) || file.stem().string().find("-idx") != std::string::npos ||
-      file.stem().string().find(".idx") != std::string::npos) {
-    return idx_file_reader(file);
-  }
+  if (!is_array_file(file)) return idx_file_reader(file);
+  if (extension_of(file) != ".bin" || is_rudra_matrix(file)) return array_file_reader(file);
   // A CIFAR-10 batch has no header to be recognised by.
-  return extension_of(file) == ".bin" && !is_rudra_matrix(file) ? cifar_file_reader(file)
-                                                                : array_file_reader(file);
+  return file.stem().string().find("idx") == std::string::npos ? cifar_file_reader(file)
+                                                               : idx_file_reader(file);
 }
 
 SplitReaders find_in_file(const fs::path& file) {
   reject_unreadable_kind(file);
   if (extension_of(file) == ".npz") return find_npz_splits(file);
-  if (!is_table_file(file)) return {.train = samples_reader(file)};
+  // An IDX file may have any name, and starts as no text does.
+  if (!is_table_file(file) || MappedFile(file).text().starts_with(std::string_view("\0\0", 2)))
+    return {.train = samples_reader(file)};
   return {.train = [file](const Request& request) { return read_table(file, request); },
           .table = file};
 }
@@ -173,9 +174,9 @@ SplitReaders find_splits(const fs::path& path) {
   reject_pickled_cifar(path);
   reject(
       "{} holds no data that can be read: looked for train-images-idx3-ubyte, "
-      "t10k-images-idx3-ubyte (both also with .idx3 and .gz), data_batch_1.bin and "
-      "test_batch.bin, there and in {}; for arrays such as x_train.npy; for folders of PNG or JPEG "
-      "files; and for .csv, .tsv and .npz files",
+      "t10k-images-idx3-ubyte (both also with .idx3 and .gz), data_batch_1.bin and test_batch.bin, "
+      "there and in {}; for arrays such as x_train.npy; for folders of PNG or JPEG files; and for "
+      ".csv, .tsv and .npz files",
       path.string(), joined({kInnerFolders.begin(), kInnerFolders.end()}));
 }
 

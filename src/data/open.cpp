@@ -130,7 +130,6 @@ void add_test(Splits& splits, std::future<StoredSplit> own, const Request& reque
   } catch (const MissingLabels& error) {
     return log::data.warn(fmt::format("there will be no test score: {}", error.what()));
   }
-  // A competition's test split may be the larger, but has no labels.
   if (splits.test->size > splits.train.size) {
     log::data.warn(
         fmt::format("{} has {} test samples but only {} to train on; are the splits swapped?",

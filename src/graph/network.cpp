@@ -264,8 +264,8 @@ Network resolve_network(const ModelSettings& model, Shape input, int classes) {
   if (output.pixels() != 1 || output.channels != network.classes) {
     reject_layer(
         network.layers.back(),
-        fmt::format("ends the model with {0} values, but the data has {1} classes; end "
-                    "with {{ type = \"dense\", units = {1} }}{2}",
+        fmt::format("ends the model with {0} values, but the data has {1} classes; end with {{ "
+                    "type = \"dense\", units = {1} }}{2}",
                     output.text(), network.classes,
                     output.size() == 1 ? ", or to predict a number set loss = \"mse\"" : ""));
   }

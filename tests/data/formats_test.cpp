@@ -84,6 +84,12 @@ TEST(Idx, IsFoundUnderEveryUsualName) {
   }
 }
 
+TEST(Idx, MayBeNamedLikeATableOrABatch) {
+  for (const char* name : {"images.data", "images_idx3.bin"}) {
+    EXPECT_EQ(open_for_prediction(ScratchFolder().write(name, two_images())).size, 2);
+  }
+}
+
 TEST(Idx, HasFeaturesOrChannelsByItsRank) {
   EXPECT_EQ(open_samples(idx_file({1, 2}, {1, 2})).shape, Shape::features(2));
   EXPECT_EQ(open_samples(idx_file({1, 1, 2, 3}, {1, 2, 3, 4, 5, 6})).shape, (Shape{3, 1, 2}));

@@ -59,7 +59,8 @@ def test_the_labels_tell_the_task(paceline, labels, flags, outputs):
 
 def test_ids_and_dates_are_no_inputs(paceline):
     rows = [
-        f"{i + 1 + i // 50},{100_000_001 + i},{i * 7 % 101},2024-01-{i % 9 + 1:02},{i % 3 if i % 13 else '3+'},{i // 50}"
+        f"{i + 1 + i // 50},{100_000_001 + i},{i * 7 % 101},2024-01-{i % 9 + 1:02},"
+        f"{i % 3 if i % 13 else '3+'},{i // 50}"
         for i in range(100)
     ]
     Path("set.csv").write_text("\n".join(["S.No,customer_id,price_index,day,kids,label", *rows]))

@@ -83,8 +83,8 @@ fs::path partner_of(const NamedFile& file) {
   }
   const bool images = file.holds == Holds::kSamples;
   reject(
-      "{0} has no {1} beside it: looked for {2}{1}-idx{3}-ubyte and {2}{1}.idx{3}-ubyte, "
-      "each also with .gz",
+      "{0} has no {1} beside it: looked for {2}{1}-idx{3}-ubyte and {2}{1}.idx{3}-ubyte, each also "
+      "with .gz",
       file.path.string(), images ? "labels" : "images", (folder / file.prefix).string(),
       images ? 1 : 3);
 }

@@ -50,8 +50,8 @@ NumberType type_in(const Dictionary& header, const std::string& name) {
   if (code.size() < 2) header.reject_header();
   if (code[1] == 'O') {
     reject(
-        "{} holds Python objects, which are pickled and cannot be read; save it with "
-        "astype(float) or astype(str)",
+        "{} holds Python objects, which are pickled and cannot be read; save it with astype(float) "
+        "or astype(str)",
         name);
   }
   uint16_t size = 0;

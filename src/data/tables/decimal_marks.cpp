@@ -43,8 +43,7 @@ char DecimalMarks::of_column(size_t column) const {
   if (mark != 0) return mark;
   reject(
       "{} has {}, whose mark may be a decimal one or lie between thousands; write it with fewer or "
-      "more "
-      "decimals, or without thousands. In training, data.decimal settles it",
+      "more decimals, or without thousands. In training, data.decimal settles it",
       table_.place_of(own.unclear.line, column), excerpt(own.unclear.text));
 }
 

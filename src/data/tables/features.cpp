@@ -29,8 +29,7 @@ void fit_categories(Column& column, const std::string& file, const Texts& texts,
     if (counts.size() <= kMaxCategories) continue;
     reject(
         "{}: column \"{}\" has more than {} different texts, such as \"{}\", which is the limit "
-        "for "
-        "categories; name it in data.ignore or data.ids",
+        "for categories; name it in data.ignore or data.ids",
         file, excerpt(column.name), kMaxCategories, excerpt(text));
   }
   for (const auto& [name, count] : counts) column.categories.emplace_back(name);
@@ -42,10 +41,10 @@ void fit_categories(Column& column, const std::string& file, const Texts& texts,
       column.categories, {}, [&](const std::string& name) { return counts[name]; });
   column.fill = static_cast<float>(commonest - column.categories.begin());
   if (mostly_differ(counts.size(), rows.size())) {
-    log::data.warn(fmt::format(
-        "{}: most texts of column \"{}\", such as \"{}\", differ, and each becomes a category; "
-        "it may belong in data.ignore or data.ids",
-        file, excerpt(column.name), excerpt(*commonest)));
+    log::data.warn(
+        fmt::format("{}: most texts of column \"{}\", such as \"{}\", differ, and each becomes a "
+                    "category; it may belong in data.ignore or data.ids",
+                    file, excerpt(column.name), excerpt(*commonest)));
   }
 }
 

@@ -107,8 +107,7 @@ class TableReader {
       return;
     reject(
         "{} has one column more than the model takes. They are matched by place, and column {} "
-        "does not look like "
-        "the label; remove the extra one",
+        "does not look like the label; remove the extra one",
         table_.name, place + 1);
   }
 
