@@ -168,6 +168,15 @@ def test_the_label_is_guessed_aloud(paceline):
     save("a,survived,b\n1,0,x\n2,1,y\n", "ship/train.csv")
     save("a,b\n1,x\n", "ship/test.csv")
     assert paceline.fit("ship", 2).result["classes"] == ["0", "1"]
+    save(",a,kind\n0,1,x\n1,2,y\n", "ship/train.csv")
+    save("a,kind\n1,x\n", "ship/test.csv")
+    assert paceline.fit("ship", 2).result["classes"] == ["x", "y"]
+
+
+def test_a_short_table_to_predict_is_taken_at_its_word(paceline):
+    run = paceline.fit(save("loss,a,label\ntotal,1,x\npartial,2,y\n"), 2)
+    assert len(paceline.predict(run, save("loss,a\npartial,1\ntotal,2\n"))) == 2
+    assert "line 2 has 3 cells" in paceline.refusal("predict", run, save("a,loss\n1,200,total\n"))
 
 
 @pytest.mark.parametrize(

@@ -164,9 +164,7 @@ Match match_by_name(const TableFile& table, const TableLayout& layout, Labels wa
   return match;
 }
 
-}  // namespace
-
-TableLayout assign_columns(const TableFile& table, const DataSettings& settings) {
+TableLayout with_given_uses(const TableFile& table, const DataSettings& settings) {
   const NameIndex index(table);
   TableLayout layout = all_numbers(table);
   const auto assign = [&](const ColumnName& name, std::string_view key, Use use) {
@@ -184,8 +182,17 @@ TableLayout assign_columns(const TableFile& table, const DataSettings& settings)
     assign(name, "data.categories", Use::kCategory);
   // Such a column mostly numbers the rows, and would give away labels that are sorted.
   for (const size_t place : table.unnamed) {
-    if (layout.columns[place].use != Use::kNumber) continue;
-    layout.columns[place].use = Use::kIgnored;
+    if (layout.columns[place].use == Use::kNumber) layout.columns[place].use = Use::kIgnored;
+  }
+  return layout;
+}
+
+}  // namespace
+
+TableLayout assign_columns(const TableFile& table, const DataSettings& settings) {
+  TableLayout layout = with_given_uses(table, settings);
+  for (const size_t place : table.unnamed) {
+    if (layout.columns[place].use != Use::kIgnored) continue;
     log::data.info(
         fmt::format("note: column {} of {} has no name, and is ignored", place + 1, table.name));
   }
@@ -221,12 +228,18 @@ Match match_columns(const TableFile& table, const Form& form, const Request& req
                                                                         request.labels);
 }
 
-std::optional<std::string> withheld_column(const TableFile& train, const TableFile& test) {
+std::optional<std::string> withheld_column(const TableFile& train, const TableFile& test,
+                                           const DataSettings& settings) {
+  if (!train.named || !test.named) return std::nullopt;
   const NameIndex index(test);
-  std::vector<std::string> lacking = train.names;
-  std::erase_if(lacking, [&](const std::string& name) { return index.find(name).has_value(); });
-  return train.named && test.named && lacking.size() == 1 ? std::optional(lacking.front())
-                                                          : std::nullopt;
+  std::vector<std::string> lacking;
+  for (const Column& column : with_given_uses(train, settings).columns) {
+    const bool shared = index.find(column.name).has_value();
+    if (shared && is_named_as_label(column.name) && lower_case(column.name) != "class")
+      return std::nullopt;
+    if (!shared && column.is_input()) lacking.push_back(column.name);
+  }
+  return lacking.size() == 1 ? std::optional(lacking.front()) : std::nullopt;
 }
 
 std::optional<Shape> shape_of_pixels(const TableLayout& layout) {

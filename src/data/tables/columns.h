@@ -25,8 +25,9 @@ Match in_file_order(TableLayout layout);
 /// For any other file: by name if both have a header, and otherwise by place.
 Match match_columns(const TableFile& table, const Form& form, const Request& request);
 
-/// The one column of `train` that `test` lacks, as the test split of a competition lacks the label.
-std::optional<std::string> withheld_column(const TableFile& train, const TableFile& test);
+/// The one input of `train` that `test` lacks, as the test split of a competition lacks the label.
+std::optional<std::string> withheld_column(const TableFile& train, const TableFile& test,
+                                           const DataSettings& settings);
 
 /// The shape of the grey square images that the layout's inputs are the pixels of, as in Kaggle's
 /// digits, if they are.

@@ -32,16 +32,12 @@ bool counts_columns(const std::vector<std::string>& cells) {
 class StartFinder {
  public:
   StartFinder(Records records, size_t columns, const Request& request)
-      : records_(records), columns_(columns), request_(request) {
+      : records_(records), columns_(columns), request_(request), values_(known_values(request)) {
     const std::optional<ColumnName>& label = request.settings.label;
     if (label && std::holds_alternative<std::string>(*label))
       names_.insert(folded(std::get<std::string>(*label)));
-    if (!request.form) return;
-    for (const Column& column : request.form->table.columns) {
-      if (request.form->table.named) names_.insert(folded(column.name));
-      values_.insert(column.categories.begin(), column.categories.end());
-    }
-    values_.insert(request.classes.begin(), request.classes.end());
+    if (!request.form || !request.form->table.named) return;
+    for (const Column& column : request.form->table.columns) names_.insert(folded(column.name));
   }
 
   TableStart find() const {
@@ -133,7 +129,7 @@ class StartFinder {
   Records records_;
   size_t columns_;
   const Request& request_;
-  /// Of columns, folded; and the categories and classes.
+  /// Of columns, folded.
   std::set<std::string> names_;
   std::set<std::string> values_;
 };
@@ -142,6 +138,14 @@ class StartFinder {
 
 TableStart find_start(Records records, size_t columns, const Request& request) {
   return StartFinder(records, columns, request).find();
+}
+
+std::set<std::string> known_values(const Request& request) {
+  std::set<std::string> values(request.classes.begin(), request.classes.end());
+  if (!request.form) return values;
+  for (const Column& column : request.form->table.columns)
+    values.insert(column.categories.begin(), column.categories.end());
+  return values;
 }
 
 int64_t lead_of_text(Records records, size_t column) {

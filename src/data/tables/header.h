@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,6 +33,9 @@ struct TableStart {
 
 /// Some record must have `columns` cells. What the request knows of the columns helps.
 TableStart find_start(Records records, size_t columns, const Request& request);
+
+/// The categories and classes of training.
+std::set<std::string> known_values(const Request& request);
 
 /// By how many cells the texts of a column outnumber its numbers.
 int64_t lead_of_text(Records records, size_t column);

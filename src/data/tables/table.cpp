@@ -230,7 +230,7 @@ std::optional<std::string> withheld_label(const std::filesystem::path& train,
                                           const std::filesystem::path& test,
                                           const DataSettings& settings) {
   const Request request{.settings = settings};
-  return withheld_column(open_table(train, request), open_table(test, request));
+  return withheld_column(open_table(train, request), open_table(test, request), settings);
 }
 
 StoredSplit read_table(const std::filesystem::path& file, const Request& request) {

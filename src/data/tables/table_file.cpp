@@ -114,9 +114,11 @@ void take_start(TableFile& table, Records records, size_t columns, const Request
   table.named = named;
   table.title_lines = start > 0 ? first.line - 1 : 0;
   std::vector<std::string> names = named ? first.cells : std::vector<std::string>();
-  // R gives the names of its rows no cell in the header.
-  if (named && first.width + 1 == columns) names.insert(names.begin(), "");
-  name_columns(table, names, std::max(columns, names.size()));
+  // R gives the names of its rows no cell in the header. In a single row, an extra cell is a slip.
+  const bool has_row_names = named && first.width + 1 == columns && records.size() > start + 2;
+  if (has_row_names) names.insert(names.begin(), "");
+  name_columns(table, names,
+               named ? std::max(std::min(columns, first.width), names.size()) : columns);
   for (size_t column = 0; column < table.names.size(); ++column) {
     table.starts_as_text.push_back(
         lead_of_text(records.subspan(named ? start + 1 : start), column) > 0);
@@ -126,9 +128,8 @@ void take_start(TableFile& table, Records records, size_t columns, const Request
 }
 
 /// A spreadsheet's last row of sums would pass for a sample.
-void reject_totals(const TableFile& table, Records first_records) {
-  constexpr std::string_view kWords[] = {"total", "totals",  "grand total",
-                                         "sum",   "average", "mean"};
+void reject_totals(const TableFile& table, Records first_records, const Request& request) {
+  constexpr std::string_view kWords[] = {"total", "totals", "grand total", "sum"};
   const std::string_view body =
       table.body.substr(0, table.body.find_last_not_of(",;|\t\r\n \"") + 1);
   const size_t start = body.find_last_of("\r\n") + 1;
@@ -139,7 +140,9 @@ void reject_totals(const TableFile& table, Records first_records) {
   const auto is_earlier_sample = [&](const Record& record) {
     return record.from.data() < &body[start] && record.cells[0] == word;
   };
-  if (std::ranges::any_of(first_records, is_earlier_sample)) return;
+  if (std::ranges::any_of(first_records, is_earlier_sample) ||
+      known_values(request).contains(std::string(word)))
+    return;
   reject("{}: line {} starts with \"{}\", so it seems to sum up the others; remove it", table.name,
          table.first_line + count_line_ends(body), word);
 }
@@ -168,7 +171,7 @@ TableFile open_table(const std::filesystem::path& path, const Request& request) 
 
   table.delimiter = sample.delimiter;
   take_start(table, sample.records, count_columns(sample), request);
-  reject_totals(table, sample.records);
+  reject_totals(table, sample.records, request);
   return table;
 }
 
