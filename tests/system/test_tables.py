@@ -184,6 +184,8 @@ def test_a_short_table_to_predict_is_taken_at_its_word(paceline):
     [
         ("cap,smell,kind\nx,a,e\nb,n,p\nx,a,e\n", 3),
         ("x,a,e\nb,n,p\nx,a,e\n", 3),
+        ("Table 1,Source: X,May\ncap,smell,kind\n" + "x,a,e\nb,n,p\n" * 5, 10),
+        ("cap,smell,kind\nz,y,q\n" + "x,a,e\nb,n,p\n" * 2, 5),
         ("name,2019,2020,kind\n1,1,2,e\n2,3,4,p\n", 2),
         ("400,402,class\n1,2,e\n3,4,p\n", 2),
         ("?,2,e\n3,4,p\n5,6,e\n", 3),

@@ -29,6 +29,16 @@ bool counts_columns(const std::vector<std::string>& cells) {
   return cells.size() >= first + kLeast;
 }
 
+/// So much that a value which stands alone is hardly a sample's.
+bool mostly_repeats(Records records, size_t column) {
+  constexpr size_t kRowsForEachValue = 5;
+  std::set<std::string_view> values;
+  for (const Record& record : records) {
+    if (column < record.cells.size()) values.insert(record.cells[column]);
+  }
+  return kRowsForEachValue * values.size() <= records.size();
+}
+
 class StartFinder {
  public:
   StartFinder(Records records, size_t columns, const Request& request)
@@ -120,10 +130,13 @@ class StartFinder {
     const size_t next = index + 1;
     if (next + 1 >= records_.size() || cells_of(next).size() < columns_) return false;
     if (known_names(index) + known_names(next) > 0) return known_names(next) > known_names(index);
-    const auto has_numbers = [&](size_t column) {
-      return column == columns_ || lead_of_text(below(next), column) < 0;
-    };
-    return first_index(has_numbers) < columns_ && is_all_unique_text(next) && is_header(next);
+    bool any_numbers = false;
+    bool all_repeat = true;
+    for (size_t column = 0; column < columns_; ++column) {
+      any_numbers |= lead_of_text(below(next), column) < 0;
+      all_repeat &= mostly_repeats(below(next), column);
+    }
+    return (any_numbers || all_repeat) && is_all_unique_text(next) && is_header(next);
   }
 
   Records records_;
