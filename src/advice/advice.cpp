@@ -122,7 +122,7 @@ void plan_fine_tuning(const Problem& problem, const StoredModel& base, const std
       "Those of the model, with a last layer for these labels, which learns ten times as fast.");
   if (!shape.flat) plan_augmentation(problem, draft);
   settings.train.epochs = epochs_for(problem, settings.model, 3, 40);
-  settings.train.batch_size = problem.samples > 10'000 ? 128 : 32;
+  settings.train.batch_size = problem.batch_size();
   settings.optimizer.learning_rate = 0.0003;
   settings.optimizer.weight_decay = 0.01;
 }

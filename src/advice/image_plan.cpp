@@ -122,8 +122,8 @@ void plan_for_images(const Problem& problem, Draft& draft) {
   }
   plan_augmentation(problem, draft);
   settings.train.epochs = epochs_for(problem, settings.model, shapes ? 4 : 8, 100);
-  settings.train.batch_size = problem.samples > 10'000 ? 128 : 32;
-  settings.optimizer.learning_rate = problem.samples > 10'000 ? 0.004 : 0.002;
+  settings.train.batch_size = problem.batch_size();
+  settings.optimizer.learning_rate = problem.is_large() ? 0.004 : 0.002;
   settings.optimizer.weight_decay = 0.1;
   settings.optimizer.betas = {0.9, 0.99};
 }

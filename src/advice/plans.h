@@ -15,6 +15,9 @@ struct Problem {
   int64_t samples = 0;
   /// 1 for regression.
   int outputs = 0;
+
+  bool is_large() const { return samples > 10'000; }
+  int batch_size() const { return is_large() ? 128 : 32; }
 };
 
 /// The label, and the columns that are no inputs or hold categories. Throws InputError.

@@ -15,9 +15,10 @@ constexpr size_t kMostSampled = 100;
 std::vector<double> sum_of_half(const Dataset& data, const Rows& rows, size_t half) {
   std::vector<double> sums(kSide * kSide);
   const size_t count = std::min(rows.size(), kMostSampled) / 2 * 2;
+  const std::vector<size_t> places = evenly_spaced(rows.size(), count);
   for (size_t i = half; i < count; i += 2) {
     const Picture small =
-        with_channels(resized(picture_of(data, rows[i * rows.size() / count]), kSide, kSide), 1);
+        with_channels(resized(picture_of(data, rows[places[i]]), kSide, kSide), 1);
     for (size_t pixel = 0; pixel < sums.size(); ++pixel) sums[pixel] += small.values[pixel];
   }
   return sums;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "data/rows.h"
 #include "report/progress_display.h"
 
 namespace paceline {
@@ -53,8 +54,8 @@ void announce(const Setup& setup, const Job& job, const Position& start) {
 /// Enough for a report, from all over `rows`.
 Rows some_of(std::span<const uint32_t> rows) {
   constexpr size_t kMost = 2000;
-  Rows some(std::min(rows.size(), kMost));
-  for (size_t i = 0; i < some.size(); ++i) some[i] = rows[i * rows.size() / some.size()];
+  Rows some;
+  for (const size_t place : evenly_spaced(rows.size(), kMost)) some.push_back(rows[place]);
   return some;
 }
 
@@ -94,7 +95,6 @@ TrainResult Run::train(const Interruption& interruption) {
     result.stop_reason = reason;
     is_finished(reason) ? finish(result) : checkpoints_.save();
   } catch (const RunError& error) {
-    examined_.reset();
     write_report(result_so_far(), error.what());
     throw;
   }

@@ -1,5 +1,6 @@
 #include "data/rows.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace paceline {
@@ -20,6 +21,12 @@ std::vector<Rows> rows_by_class(std::span<const uint32_t> rows, std::span<const 
   }
   std::erase(classes, Rows{});
   return classes;
+}
+
+std::vector<size_t> evenly_spaced(size_t size, size_t most) {
+  std::vector<size_t> places(std::min(size, most));
+  for (size_t i = 0; i < places.size(); ++i) places[i] = i * size / places.size();
+  return places;
 }
 
 }  // namespace paceline

@@ -16,4 +16,7 @@ void shuffle(Rows& rows, RandomKey key);
 /// labels, all are one class.
 std::vector<Rows> rows_by_class(std::span<const uint32_t> rows, std::span<const int32_t> labels);
 
+/// At most `most` places, at even distances from all over a list of `size`.
+std::vector<size_t> evenly_spaced(size_t size, size_t most);
+
 }  // namespace paceline

@@ -15,6 +15,7 @@
 #include "data/cache.h"
 #include "data/images/codecs.h"
 #include "data/images/ink.h"
+#include "data/rows.h"
 
 namespace paceline {
 namespace {
@@ -42,11 +43,10 @@ auto with_content(const std::string& file, std::string& stamp, const Use& use) {
 std::vector<Shape> sample_shapes(const Files& files) {
   constexpr size_t kMostSampled = 101;
   std::vector<Shape> shapes;
-  const size_t count = std::min(files.size(), kMostSampled);
-  for (size_t i = 0; i < count; ++i) {
+  for (const size_t place : evenly_spaced(files.size(), kMostSampled)) {
     try {
       std::string stamp;
-      shapes.push_back(with_content(files[i * files.size() / count], stamp, shape_of_image));
+      shapes.push_back(with_content(files[place], stamp, shape_of_image));
     } catch (const InputError&) {
       continue;
     }

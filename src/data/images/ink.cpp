@@ -5,11 +5,12 @@
 
 #include "base/log.h"
 #include "base/team.h"
+#include "data/rows.h"
 
 namespace paceline {
 namespace {
 
-constexpr int kMostMeasured = 100;
+constexpr size_t kMostMeasured = 100;
 constexpr int kMiddleGrey = 128;
 
 template <class Value>
@@ -98,31 +99,30 @@ std::optional<Ink> measure_ink(const Dataset& data, std::span<const uint32_t> ro
   if (!can_have_ink(data)) return std::nullopt;
   std::vector<int> backgrounds;
   std::vector<double> extents;
-  const size_t count = std::min<size_t>(rows.size(), kMostMeasured);
-  for (size_t i = 0; i < count; ++i) {
-    const Mark mark(grey_sample(data, rows[i * rows.size() / count]));
+  for (const size_t place : evenly_spaced(rows.size(), kMostMeasured)) {
+    const Mark mark(grey_sample(data, rows[place]));
     backgrounds.push_back(mark.background);
     extents.push_back(mark.extent_in(data.shape.height, data.shape.width));
   }
   const Ink ink{median_of(backgrounds), static_cast<float>(median_of(extents))};
   const size_t alike = std::ranges::count_if(
       backgrounds, [&](int own) { return std::abs(own - ink.background) <= kAlike; });
-  const bool plain =
-      10 * alike >= 9 * count && std::abs(ink.background - kMiddleGrey) >= kLeastFromMiddle;
+  const bool plain = 10 * alike >= 9 * backgrounds.size() &&
+                     std::abs(ink.background - kMiddleGrey) >= kLeastFromMiddle;
   return plain && ink.extent > 0 ? std::optional(ink) : std::nullopt;
 }
 
 void warn_of_other_background(const Dataset& data, const Ink& ink) {
   if (!can_have_ink(data)) return;
-  const int64_t count = std::min<int64_t>(data.size, kMostMeasured);
+  const std::vector<size_t> measured = evenly_spaced(data.size, kMostMeasured);
   const bool dark = ink.background < kMiddleGrey;
   std::vector<int64_t> others;
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t row = i * data.size / count;
+  for (const size_t place : measured) {
+    const auto row = static_cast<int64_t>(place);
     if ((background_of(grey_sample(data, row)) < kMiddleGrey) != dark) others.push_back(row);
   }
   // A few in a large set only have a shape that fills them.
-  if (20 * std::ssize(others) <= count) return;
+  if (20 * others.size() <= measured.size()) return;
   log::data.warn(fmt::format(
       "the model learned from images on a {} background, but that of {}{} is {}{}",
       dark ? "dark" : "light", data.place_of(others.front()),

@@ -250,8 +250,8 @@ Cells read_cells(const TableFile& table, const std::vector<CellKind>& kinds,
   bool misread = false;
   for (size_t column = 0; column < plans.size(); ++column) {
     if (!scan.marks[column].unclear) continue;
-    misread |=
-        std::exchange(plans[column].decimal, marks.of_column(column)) != marks.of_column(column);
+    const char mark = marks.of_column(column);
+    misread |= std::exchange(plans[column].decimal, mark) != mark;
   }
   const char decimal = marks.of_file();
   if (misread) {
