@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from bench import built_in, check, loading, mnist, random_nets, recipe, speed, workers
+from bench import built_in, check, gpu, loading, mnist, random_nets, recipe, speed, workers
 from bench.data import load_split
 from bench.errors import BenchError
 from bench.paceline import Paceline
@@ -28,6 +28,7 @@ def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("scripts/bench", description="See docs/benchmarks.md.")
+    parser.set_defaults(device=None)
     modes = parser.add_subparsers(dest="mode", required=True)
 
     def add_mode(name: str, purpose: str, *numbers: tuple[str, float, str]) -> None:
@@ -52,10 +53,16 @@ def _parser() -> argparse.ArgumentParser:
     add_mode("speed", "Training samples a second, beside PyTorch and JAX (the default)", *effort)
     draws = ("first", 1, "the first net's seed"), ("count", 20, "nets")
     add_mode("wide", "The same on nets drawn at random", *draws, *effort)
-    for name in "speed", "wide":
+    budget = "budget", 1800.0, "seconds for the whole run"
+    add_mode("gpu", "Speed and accuracy on the GPU and the CPU, beside both peers", *effort, budget)
+    modes.choices["gpu"].add_argument(
+        "nets", nargs="*", metavar="NET", help="default: all, and mnist"
+    )
+    for name in "speed", "wide", "gpu":
         mode = modes.choices[name]
         mode.add_argument("--precision", choices=["fp32", "bf16"], help="default: the recipe's")
-        mode.add_argument("--avx2", action="store_true", help="hold every contestant to AVX2")
+        if name != "gpu":
+            mode.add_argument("--avx2", action="store_true", help="hold every contestant to AVX2")
     add_mode("predict", "Prediction, beside ONNX Runtime", rounds, timed)
     modes.choices["predict"].add_argument("nets", nargs="*", default=["cntk", "lenet"])
     add_mode("mnist", "The recipe mnist as a whole process, beside a PyTorch script", rounds)
@@ -82,6 +89,7 @@ def _parser() -> argparse.ArgumentParser:
         mode = modes.choices[name]
         if name != "wide":
             mode.add_argument("nets", nargs="*", metavar="NET", help="a recipe's name or path")
+        mode.add_argument("--device", choices=["cpu", "cuda"], help="of all (default: cpu)")
         mode.add_argument(
             "--variants",
             type=lambda text: text.split(","),
@@ -97,14 +105,17 @@ def _recipes(nets: list[str], *folders: Path) -> list[Path]:
     return [recipe.locate(net) for net in nets] or every
 
 
+def _effort(options: argparse.Namespace) -> speed.Effort:
+    return speed.Effort(options.rounds, options.seconds, options.warmup, options.screen)
+
+
 def _race(options: argparse.Namespace, paceline: Paceline, paths: list[Path]) -> Report:
-    effort = speed.Effort(options.rounds, options.seconds, options.warmup, options.screen)
     if options.avx2:
         if options.precision == "bf16":
             raise BenchError("AVX2 has no bf16: Paceline would run fp32, and the peers emulate it")
         os.environ.update(AVX2_ENVIRONMENT)
         paceline = replace(paceline, simd="avx2")
-    return speed.run(paceline, paths, options.variants, effort, options.precision)
+    return speed.run(paceline, paths, options.variants, _effort(options), options.precision)
 
 
 def _run(options: argparse.Namespace, paceline: Paceline) -> Report:
@@ -116,6 +127,9 @@ def _run(options: argparse.Namespace, paceline: Paceline) -> Report:
             seeds = range(options.first, options.first + options.count)
             paths = [random_nets.write(seed, photos, CACHE / "wide") for seed in seeds]
             return _race(options, paceline, paths)
+        case "gpu":
+            paths = _recipes(options.nets) or [*_recipes([], recipe.NETS), gpu.MNIST]
+            return gpu.run(paceline, paths, _effort(options), options.budget, options.precision)
         case "predict":
             from bench import predict  # Only this mode needs ONNX Runtime.
 
@@ -157,7 +171,9 @@ def main(arguments: list[str]) -> int:
     try:
         _keep_to_cores(options.threads)
         options.json.parent.mkdir(parents=True, exist_ok=True)
-        paceline = Paceline(options.paceline.resolve(), options.threads)
+        paceline = Paceline(
+            options.paceline.resolve(), options.threads, device=options.device or "cpu"
+        )
         setup = describe_setup(paceline)
         report = _run(options, paceline)
         print(report.markdown, end="\n\n")

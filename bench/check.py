@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
 from bench import network, recipe, variants
 from bench.errors import BenchError
 from bench.job import Job
-from bench.paceline import Paceline, set_flags
+from bench.paceline import Paceline
 from bench.peer import Peer
 from bench.recipe import Table
 from bench.report import Report, markdown_table, progress
@@ -76,28 +74,16 @@ def without_dropout(layers: list[Table]) -> list[Table]:
 
 
 def _comparable(path: Path, steps: int) -> recipe.Recipe:
-    original = recipe.load(path)
-    if original.data.validation not in (None, "none", 0):
-        raise BenchError(f"{path}: the peers cannot hold out the same validation split")
-    return replace(
-        original,
-        data=replace(original.data, sampler="in_order"),
-        train=replace(original.train, steps=steps),
-        model=replace(original.model, layers=without_dropout(original.model.layers)),
-    )
+    settings = recipe.in_lockstep(recipe.load(path), steps)
+    model = replace(settings.model, layers=without_dropout(settings.model.layers))
+    return replace(settings, model=model)
 
 
 def _train_paceline(paceline: Paceline, path: Path, job: Job) -> Weights:
-    changes = {
-        "data.sampler": job.recipe.data.sampler,
-        "train.steps": job.recipe.train.steps,
-        "model.layers": job.recipe.model.layers,
-    }
-    with TemporaryDirectory() as scratch:
-        start, run_folder = Path(scratch) / "start.safetensors", Path(scratch) / "run"
-        save_file(job.initial_weights(), start)
-        paceline.run("train", path, "--init", start, "--out", run_folder, *set_flags(changes))
-        return load_file(run_folder / "model.safetensors")
+    from safetensors.numpy import load_file  # Only this mode needs it.
+
+    with paceline.training(path, job, from_peers_weights=True) as answer:
+        return load_file(Path(answer["run_dir"]) / "model.safetensors")
 
 
 def _check_net(

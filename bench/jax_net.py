@@ -67,11 +67,11 @@ def _window_areas(layer: Layer) -> Floats:
 
 @dataclass
 class ForwardPass:
-    """One pass in training mode. It replaces the entries of `statistics` as it goes."""
+    """One pass. In training it replaces the entries of `statistics` as it goes."""
 
     parameters: Arrays
     statistics: Arrays
-    key: jax.Array
+    key: jax.Array | None = None  # Without one, the pass is as at test time.
 
     def run(self, layers: list[Layer], x: jax.Array) -> jax.Array:
         """Values keep the type of `x`, and weights are rounded to it, as under torch.autocast."""
@@ -99,6 +99,8 @@ class ForwardPass:
                 return _reduce_windows(layer, x) / _window_areas(layer)
             case "batch_norm":
                 return self._normalise(layer, x) * weight + bias
+            case "dropout" if self.key is None:
+                return x
             case "dropout":
                 self.key, key = jax.random.split(self.key)
                 keep = 1 - layer.rate
@@ -108,6 +110,9 @@ class ForwardPass:
         return WITHOUT_SETTINGS[layer.type](x)
 
     def _normalise(self, layer: Layer, x: jax.Array) -> jax.Array:
+        if self.key is None:
+            mean, variance = (self.statistics[f"{layer.name}.running_{s}"] for s in ("mean", "var"))
+            return (x - mean) * lax.rsqrt(variance + layer.eps)
         values = x.reshape(-1, x.shape[-1]).astype(jnp.float32)
         mean, variance = values.mean(0), values.var(0)
         unbiased = variance * len(values) / (len(values) - 1)

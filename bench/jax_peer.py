@@ -39,20 +39,14 @@ class Inputs(NamedTuple):
 
 class JaxTrainer:
     def __init__(self, job: Job, variant: Variant, images: Floats, labels: Indices) -> None:
+        if job.device == "cuda" and job.recipe.precision == "fp32":
+            jax.config.update("jax_default_matmul_precision", "highest")  # The default is TF32.
         self._job = job
         self._mode = variant.mode
         self._images = jnp.asarray(images.transpose(0, 2, 3, 1), DTYPES[job.recipe.precision])
         self._labels = jnp.asarray(labels)
-        arrays = {name: jnp.array(to_jax_layout(w)) for name, w in job.initial_weights().items()}
-        parameters = {name: array for name, array in arrays.items() if is_trainable(name)}
-        slots = range(rules.state_slots(job.recipe.optimizer))
-        self._state = State(
-            parameters,
-            statistics={name: array for name, array in arrays.items() if name not in parameters},
-            optimizer={name: [jnp.zeros_like(p) for _ in slots] for name, p in parameters.items()},
-            step=jnp.int32(0),
-            loss_sum=jnp.float32(0),
-        )
+        self._state = self._starting_state()
+        self._best_classes = jax.jit(self._classes)
         self._advance = jax.jit(
             self._step if self._mode == "jit" else self._scan,
             donate_argnums=0,
@@ -71,6 +65,29 @@ class JaxTrainer:
     def weights(self) -> Weights:
         arrays = self._state.parameters | self._state.statistics
         return {name: to_file_layout(np.asarray(array)) for name, array in arrays.items()}
+
+    def restart(self) -> None:
+        self._state = jax.block_until_ready(self._starting_state())
+
+    def classify(self, images: Floats) -> Indices:
+        return np.asarray(self._best_classes(self._state, images.transpose(0, 2, 3, 1)), np.int64)
+
+    def _starting_state(self) -> State:
+        job = self._job
+        arrays = {name: jnp.array(to_jax_layout(w)) for name, w in job.initial_weights().items()}
+        parameters = {name: array for name, array in arrays.items() if is_trainable(name)}
+        slots = range(rules.state_slots(job.recipe.optimizer))
+        return State(
+            parameters,
+            statistics={name: array for name, array in arrays.items() if name not in parameters},
+            optimizer={name: [jnp.zeros_like(p) for _ in slots] for name, p in parameters.items()},
+            step=jnp.int32(0),
+            loss_sum=jnp.float32(0),
+        )
+
+    def _classes(self, state: State, images: jax.Array) -> jax.Array:
+        forward = ForwardPass(state.parameters, state.statistics)
+        return forward.run(self._job.layers, images).argmax(1)
 
     def _loss(
         self, parameters: Arrays, state: State, images: jax.Array, labels: jax.Array

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -126,6 +126,14 @@ def load(path: Path) -> Recipe:
         return parse(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except (OSError, ValueError, BenchError) as error:
         raise BenchError(f"{path}: {error}") from error
+
+
+def in_lockstep(recipe: Recipe, steps: int) -> Recipe:
+    """That many steps, on batches that are the same for every contestant."""
+    if recipe.data.validation not in (None, "none", 0):
+        raise BenchError("the peers cannot hold out the same validation split as Paceline")
+    data = replace(recipe.data, sampler="in_order")
+    return replace(recipe, data=data, train=replace(recipe.train, steps=steps))
 
 
 def locate(net: str) -> Path:

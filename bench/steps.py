@@ -19,6 +19,11 @@ class Chunk:
     rates: NDArray[np.float64]
 
 
+def even_part(steps: int, longest: int) -> int:
+    """The longest part into which the steps divide evenly. Another length would compile again."""
+    return max(length for length in range(1, longest + 1) if steps % length == 0)
+
+
 def rate_factor(schedule: Schedule, step: int, steps: int) -> float:
     warmup = math.floor(schedule.warmup * steps + 0.5)
     if step < warmup:

@@ -11,6 +11,14 @@ class Measurement:
 
 
 @dataclass(frozen=True)
+class Trial(Measurement):
+    """Of a whole run from the starting weights, with the test accuracy at its end."""
+
+    accuracy: float
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Spread:
     median: float
     low: float

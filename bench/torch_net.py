@@ -29,6 +29,13 @@ def configure(threads: int, seed: int) -> None:
     torch.default_generator.manual_seed(seed)
 
 
+def configure_card(seed: int) -> None:
+    torch.cuda.manual_seed(seed)
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.matmul.allow_tf32 = False
+
+
 def laid_out(tensor: torch.Tensor, channels_first: bool) -> torch.Tensor:
     if tensor.dim() != 4:
         return tensor
@@ -39,10 +46,12 @@ def laid_out(tensor: torch.Tensor, channels_first: bool) -> torch.Tensor:
 
 
 class Net:
-    def __init__(self, layers: list[Layer], weights: Weights, channels_first: bool) -> None:
+    def __init__(
+        self, layers: list[Layer], weights: Weights, channels_first: bool, device: str = "cpu"
+    ) -> None:
         self.tensors = {
             name: torch.nn.Parameter(
-                laid_out(torch.tensor(values), channels_first), is_trainable(name)
+                laid_out(torch.tensor(values, device=device), channels_first), is_trainable(name)
             )
             for name, values in weights.items()
         }

@@ -18,10 +18,15 @@ class FusedUpdate:
             [torch.zeros_like(parameter) for parameter in parameters]
             for _ in range(state_slots(optimizer))
         ]
-        self._count = torch.zeros(())
+        self._count = torch.zeros((), device=parameters[0].device)
         self._counts = [self._count] * len(parameters)
 
-    def step(self, loss: torch.Tensor, rate: float) -> None:
+    def state(self) -> list[torch.Tensor]:
+        """All of it starts at zero."""
+        return [self._count, *(tensor for slot in self._state for tensor in slot)]
+
+    def step(self, loss: torch.Tensor, rate: float | torch.Tensor) -> None:
+        """The kernels read a tensor's rate on its device, so a captured step can have its own."""
         # Unlike autograd.grad(), backward() lays each gradient out like its parameter, which the
         # fused kernels rely on.
         loss.backward()
@@ -30,7 +35,7 @@ class FusedUpdate:
         for parameter in self._parameters:
             parameter.grad = None
 
-    def _apply(self, gradients: list[torch.Tensor], rate: float) -> None:
+    def _apply(self, gradients: list[torch.Tensor], rate: float | torch.Tensor) -> None:
         optimizer = self._optimizer
         tensors = (self._parameters, gradients, *(self._state or [[]]))
         common = {"lr": rate, "weight_decay": optimizer.weight_decay, "maximize": False}

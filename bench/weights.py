@@ -1,6 +1,8 @@
 """Starting weights, with the names and layouts of Paceline's model files."""
 
+import json
 import math
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,3 +43,14 @@ def initial_weights(layers: list[Layer], init: str, seed: int) -> Weights:
         for layer in walk(layers)
         for role, values in _draw(layer, init, random).items()
     }
+
+
+def save(weights: Weights, path: Path) -> None:
+    """As a safetensors file. A GPU host need not have that package."""
+    entries, end = {}, 0
+    for name, values in weights.items():
+        start, end = end, end + values.nbytes
+        entries[name] = {"dtype": "F32", "shape": values.shape, "data_offsets": [start, end]}
+    header = json.dumps(entries).encode()
+    tensors = b"".join(values.tobytes() for values in weights.values())
+    path.write_bytes(len(header).to_bytes(8, "little") + header + tensors)
