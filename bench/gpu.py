@@ -56,6 +56,16 @@ def _trial_recipe(job: Job) -> recipe.Recipe:
     return recipe.in_lockstep(job.recipe, repeats * TRIAL_STEPS)
 
 
+def _cpu_has_bf16() -> bool:
+    return "avx512_bf16" in Path("/proc/cpuinfo").read_text().split()
+
+
+def _on_device(job: Job, device: str) -> Job:
+    """Where the CPU lacks bf16, Paceline runs fp32. The peers would emulate it, far more slowly."""
+    precision = job.recipe.precision if device == "cuda" or _cpu_has_bf16() else "fp32"
+    return replace(job, device=device, recipe=replace(job.recipe, precision=precision))
+
+
 def plan(path: Path, job: Job, threads: int) -> Race:
     whole_recipe = path == MNIST
     trial = job.recipe if whole_recipe else _trial_recipe(job)
@@ -178,7 +188,7 @@ def run(
     deadline = Deadline.after(budget, patience=PATIENCE_SHARE * budget)
     jobs = [(path, paceline.plan(recipe.load(path), precision)) for path in paths]
     races = {
-        device: [plan(path, replace(job, device=device), paceline.threads) for path, job in jobs]
+        device: [plan(path, _on_device(job, device), paceline.threads) for path, job in jobs]
         for device in DEVICE_SHARES
     }
     for device, share in DEVICE_SHARES.items():

@@ -80,7 +80,7 @@ def cells(row: Row) -> list[str]:
 
 def _failures(row: Row) -> Iterator[str]:
     """A variant that is left out is no failure, unless that leaves nothing to compare."""
-    for name, cause in row.result.failures.items():
+    for name, cause in sorted(row.result.failures.items()):
         yield f"{row.title}, {name}: {cause}"
     if PACELINE in row.result.left_out and PACELINE not in row.accuracy:
         yield f"{row.title}, {PACELINE}: {row.result.left_out[PACELINE]}"

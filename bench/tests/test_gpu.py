@@ -62,11 +62,12 @@ def row_of(net, device="cuda", **rates):
 
 @pytest.fixture
 def paceline(idx_folder, monkeypatch):
-    """Beside fake peers, on a machine without JAX."""
+    """Beside fake peers, on a machine without JAX or bf16."""
     program = idx_folder / "paceline"
     program.write_text(PROGRAM_WITHOUT_A_CARD % json.dumps(ANSWER))
     program.chmod(0o755)
     monkeypatch.setattr(gpu, "Peer", FakePeer)
+    monkeypatch.setattr(gpu, "_cpu_has_bf16", lambda: False)
     monkeypatch.setattr(gpu.capacity, "most_peers", lambda device: 4)
     monkeypatch.setattr(variants, "find_spec", {"torch": "found"}.get)
     monkeypatch.setenv("CC", "cc")
@@ -77,7 +78,7 @@ def paceline(idx_folder, monkeypatch):
 def test_failures_and_a_missing_peer_leave_the_other_results(paceline):
     report = gpu.run(paceline, [recipe.locate("mlp"), gpu.MNIST], EFFORT, 1e6, None)
     rows = [line.split(" | ") for line in report.markdown.splitlines() if line.startswith("| m")]
-    assert [row[1] for row in rows] == ["GPU, fp32", "CPU, fp32", "GPU, bf16", "CPU, bf16"]
+    assert [row[1] for row in rows] == ["GPU, fp32", "CPU, fp32", "GPU, bf16", "CPU, fp32"]
     assert rows[0][2:5] == ["failed", "100 (100 to 100) graph-whole", "not installed"]
     assert rows[0][6:8] == ["2x: not measured", "- / 50.00% / -"]
     assert rows[1][5:8] == ["7.00x*", "", "75.00% / 50.00% / -"]
@@ -89,7 +90,7 @@ def test_failures_and_a_missing_peer_leave_the_other_results(paceline):
 
 def test_a_spent_budget_still_gives_the_table(paceline):
     report = gpu.run(paceline, [recipe.locate("mlp")], EFFORT, 0, "bf16")
-    assert "| mlp | CPU, bf16 | out of time | out of time | not installed | - |" in report.markdown
+    assert "| mlp | GPU, bf16 | out of time | out of time | not installed | - |" in report.markdown
     assert "mlp on the CPU, paceline: out of time" in report.failures
 
 
