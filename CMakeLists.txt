@@ -3,6 +3,7 @@ project(paceline VERSION 0.1.0 LANGUAGES CXX)
 
 option(PACELINE_TESTS "Build the tests" OFF)
 option(PACELINE_MPI "Build the MPI module, if an MPI is found" ON)
+set(PACELINE_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO where CUDA is found")
 option(PACELINE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 include(cmake/Settings.cmake)
@@ -13,7 +14,7 @@ find_package(fmt REQUIRED)
 
 # A folder may use only the folders before it.
 set(PACELINE_FOLDERS
-  base recipe data graph optim learner cpu comm parallel model advice train report api cli)
+  base recipe data graph optim learner cpu comm cuda parallel model advice train report api cli)
 foreach(folder IN LISTS PACELINE_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

@@ -13,10 +13,12 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 # Only the kernels gain from -O3, and they ask for it themselves.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
 
 if(PACELINE_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  set(PACELINE_CUDA OFF)  # compute-sanitizer does this job for the module.
   add_link_options(-fsanitize=address,undefined)
 endif()

@@ -55,7 +55,7 @@ install_packages() {
 # configure FOLDER [CMAKE_OPTION]...
 configure() {
   cmake -S "$root" -B "$root/$1" -G Ninja --log-level=WARNING -DPACELINE_MPI="$PACELINE_MPI" \
-    "${@:2}" >&2
+    -DPACELINE_CUDA="${PACELINE_CUDA:-AUTO}" "${@:2}" >&2
 }
 
 # compile FOLDER TARGET

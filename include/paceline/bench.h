@@ -53,6 +53,9 @@ struct BenchResult {
   /// From a separate short pass, since timing each op slows a step down. Empty with `parallel`.
   std::vector<OpSpeed> ops;
   std::optional<ParallelReport> parallel;
+  /// "cpu", or the model of the card. On a card, the peaks are those of a large matrix product, and
+  /// each op is timed alone, so that their sum leaves out the gaps and the overlaps between them.
+  std::string device;
 };
 
 /// Measures how fast a recipe trains on its data, with its optimizer and sampler, a constant
@@ -67,6 +70,8 @@ struct PredictionSpeed {
   double latency_seconds = 0;
   int threads = 0;
   std::string simd;
+  /// As in BenchResult.
+  std::string device;
 };
 
 /// Measures how fast a recipe's net turns the training images in memory into probabilities, as

@@ -33,7 +33,7 @@ struct NetworkReport {
 
 /// What threads do between two barriers.
 struct PhaseReport {
-  /// What is shared out: "samples", "columns" or "none".
+  /// What is shared out: "samples", "columns" or "rows". A card has one phase, "card".
   std::string split;
   std::vector<std::string> ops;
 };
@@ -47,6 +47,8 @@ struct PlanReport {
   /// All but the data.
   double memory_bytes = 0;
   std::vector<PhaseReport> phases;
+  /// On a card, the data and NVIDIA's libraries aside. 0 on the CPU.
+  double card_bytes = 0;
 };
 
 struct SplitReport {

@@ -25,7 +25,8 @@ struct Workers {
   /// Runs them all in this process, with one thread each.
   bool simulate = false;
   Link link;
-  /// A worker that is silent for so long ends the job. The first call in a process decides it.
+  /// A worker that is silent for so long ends the job. The first call in a process decides it. A
+  /// card gets twice as long for each piece of work.
   double timeout_seconds = 30;
 };
 

@@ -13,6 +13,7 @@ std::string version();
 enum class Device { kCpu, kCuda };
 
 inline constexpr int kMaxThreads = 1024;
+inline constexpr int kMaxBatchesPerStep = 4096;
 
 /// Where the work runs. It changes results only by rounding, except where a strategy is defined by
 /// its count of workers, and for batch norm in a pipeline.
@@ -23,6 +24,9 @@ struct Compute {
   Device device = Device::kCpu;
   /// For `train` and `bench`.
   Workers workers;
+  /// From 1 to kMaxBatchesPerStep: the steps in one call of the CPU's learner, or in one captured
+  /// graph on a card. It never changes a result.
+  std::optional<int> batches_per_step;
 };
 
 /// Makes the whole process use one instruction set, such as "avx2", instead of the best one. Call

@@ -46,12 +46,12 @@ class Treadmill {
   }
 
   /// The same, and returns each op's mean over the steps.
-  std::vector<cpu::OpProfile> profile(double seconds) {
-    std::vector<cpu::OpProfile> sums;
+  std::vector<OpProfile> profile(double seconds) {
+    std::vector<OpProfile> sums;
     const int64_t first_step = position_.step;
     const Stopwatch stopwatch;
     do {
-      const std::vector<cpu::OpProfile> chunk = learner_.profile(stepper_.next(position_));
+      const std::vector<OpProfile> chunk = learner_.profile(stepper_.next(position_));
       sums.resize(chunk.size());
       for (size_t op = 0; op < chunk.size(); ++op) {
         sums[op] = {chunk[op].name, sums[op].seconds + chunk[op].seconds,
@@ -60,7 +60,7 @@ class Treadmill {
     } while (stopwatch.seconds() < seconds);
     require_finite_weights(job_, position_.step);
     const auto steps = static_cast<double>(position_.step - first_step);
-    for (cpu::OpProfile& op : sums) {
+    for (OpProfile& op : sums) {
       op.seconds /= steps;
       op.flops /= steps;
     }
@@ -68,17 +68,17 @@ class Treadmill {
   }
 
  private:
-  cpu::ProfilingLearner& learner_;
+  ProfilingLearner& learner_;
   Job job_;
   Stepper stepper_;
   Position position_;
 };
 
-std::vector<OpSpeed> op_speeds(const std::vector<cpu::OpProfile>& ops, const BenchResult& peaks) {
+std::vector<OpSpeed> op_speeds(const std::vector<OpProfile>& ops, const BenchResult& peaks) {
   double step_seconds = 0;
-  for (const cpu::OpProfile& op : ops) step_seconds += op.seconds;
+  for (const OpProfile& op : ops) step_seconds += op.seconds;
   std::vector<OpSpeed> speeds;
-  for (const cpu::OpProfile& op : ops) {
+  for (const OpProfile& op : ops) {
     const double gflops = op.seconds > 0 ? op.flops / op.seconds / 1e9 : 0;
     const double peak_gflops =
         op.precision == Precision::kBf16 ? peaks.peak_bf16_gflops : peaks.peak_gflops;
@@ -95,6 +95,7 @@ void require_duration(std::string_view flag, double seconds) {
 
 BenchResult bench_as_worker(const Setup& setup, const BenchOptions& options, Communicator& peers) {
   constexpr double kProfileSeconds = 0.25;
+  const Backend& backend = setup.placement.backend;
   Engine engine(setup, peers);
   Treadmill treadmill(engine);
   const Stretch warmup =
@@ -110,12 +111,13 @@ BenchResult bench_as_worker(const Setup& setup, const BenchOptions& options, Com
                      .threads = setup.placement.threads,
                      .threads_used = setup.plan.threads,
                      .simd = cpu::vector_target(),
-                     .parallel = engine.parallel_report(options.compute.workers)};
+                     .parallel = engine.parallel_report(options.compute.workers),
+                     .device = backend.name()};
   if (result.parallel) return result;
   const auto ops = treadmill.profile(std::min(options.seconds, kProfileSeconds));
-  result.peak_gflops = cpu::measure_peak_flops(result.threads, Precision::kFp32) / 1e9;
-  if (std::ranges::count(ops, Precision::kBf16, &cpu::OpProfile::precision) > 0) {
-    result.peak_bf16_gflops = cpu::measure_peak_flops(result.threads, Precision::kBf16) / 1e9;
+  result.peak_gflops = backend.measure_peak_flops(result.threads, Precision::kFp32) / 1e9;
+  if (std::ranges::count(ops, Precision::kBf16, &OpProfile::precision) > 0) {
+    result.peak_bf16_gflops = backend.measure_peak_flops(result.threads, Precision::kBf16) / 1e9;
   }
   result.ops = op_speeds(ops, result);
   return result;
@@ -146,16 +148,18 @@ PredictionSpeed time_prediction(const RecipeSource& source, const BenchOptions& 
   const Workplace workplace(options.compute);
   if (workplace.placement().workers > 1) reject("--predict measures one worker only");
   const Setup setup(read_recipe(source).settings, workplace.placement());
+  const Backend& backend = setup.placement.backend;
   const cpu::Options inference{.threads = setup.placement.threads};
-  require_memory(inference_bytes(setup.network, cpu::summarise_plan(setup.network, inference)),
+  require_memory(inference_bytes(setup.network, backend.summarise_plan(setup.network, inference)),
                  "predicting with this model");
-  const auto learner = cpu::make_learner(setup.network, setup.preprocessing, inference);
-  learner->pack(initial_weights(setup.network, setup.settings.seed), learner->weights().values);
+  const auto learner = backend.make_learner(setup.network, setup.preprocessing, inference);
+  learner->pack(initial_weights(setup.network, setup.settings.seed), learner->weights());
   const auto measure = [&](size_t count) {
     seconds_per_sample(*learner, setup, count, options.warmup_seconds);
     return seconds_per_sample(*learner, setup, count, options.seconds);
   };
-  return {1 / measure(kManySamples), measure(1), inference.threads, cpu::vector_target()};
+  return {1 / measure(kManySamples), measure(1), inference.threads, cpu::vector_target(),
+          backend.name()};
 }
 
 BenchResult bench_recipe(const RecipeSource& source, const BenchOptions& options) {

@@ -51,9 +51,10 @@ std::vector<ColumnReport> report_columns(const TableLayout& table) {
   return columns;
 }
 
-PlanReport report_plan(const cpu::PlanSummary& plan, double memory_bytes) {
+PlanReport report_plan(const PlanSummary& plan, double memory_bytes, double card_bytes) {
   PlanReport report{cpu::vector_target(), plan.threads, plan.tile, memory_bytes};
-  for (const cpu::PhaseSummary& phase : plan.phases) {
+  report.card_bytes = card_bytes;
+  for (const PhaseSummary& phase : plan.phases) {
     report.phases.push_back({phase.split, phase.ops});
   }
   return report;
@@ -74,24 +75,24 @@ DataReport report_data(const Splits& splits) {
   return report;
 }
 
-Inspection inspect_recipe(const RecipeSource& source, int threads) {
+Inspection inspect_recipe(const RecipeSource& source, int threads, const Backend& backend) {
   const Settings settings = read_recipe(source).settings;
   if (settings.data.source.empty()) return {.recipe = print_recipe(settings)};
-  const Setup setup(settings, {.threads = threads});
+  const Setup setup(settings, {.threads = threads, .backend = backend});
   return {.recipe = print_recipe(setup.settings),
           .network = report_network(setup.network),
-          .plan = report_plan(setup.plan, setup.training_bytes()),
+          .plan = report_plan(setup.plan, setup.training_bytes(), setup.card_bytes()),
           .data = report_data(setup.splits),
           .classes = setup.splits.classes,
           .columns = report_columns(setup.splits.form.table)};
 }
 
-Inspection inspect_model(const fs::path& path, int threads) {
+Inspection inspect_model(const fs::path& path, int threads, const Backend& backend) {
   const StoredModel model = load_model(path);
-  const cpu::PlanSummary plan = cpu::summarise_plan(model.network, {.threads = threads});
+  const PlanSummary plan = backend.summarise_plan(model.network, {.threads = threads});
   return {.recipe = "[model]\n" + print_model(model.network.model),
           .network = report_network(model.network),
-          .plan = report_plan(plan, inference_bytes(model.network, plan)),
+          .plan = report_plan(plan, inference_bytes(model.network, plan), plan.card_bytes),
           .classes = model.classes,
           .columns = report_columns(model.preprocessing.table)};
 }
@@ -109,14 +110,16 @@ Inspection inspect_data(const RecipeSource& subject, int threads) {
 Inspection inspect(const RecipeSource& subject, const Compute& compute) {
   return explain_bad_alloc("inspecting", [&] {
     const int threads = thread_count(compute);
+    const Backend backend(compute);
     const std::string& name = subject.file_or_name;
     const Subject kind = classify(name);
-    if (kind == Subject::kRecipe) return inspect_recipe(subject, threads);
+    if (kind == Subject::kRecipe) return inspect_recipe(subject, threads, backend);
     if (!subject.data.empty() || (kind == Subject::kModel && !subject.overrides.empty())) {
       reject("--data and --set change a recipe, but {} is {}", name,
              kind == Subject::kModel ? "a model" : "data");
     }
-    return kind == Subject::kModel ? inspect_model(name, threads) : inspect_data(subject, threads);
+    return kind == Subject::kModel ? inspect_model(name, threads, backend)
+                                   : inspect_data(subject, threads);
   });
 }
 

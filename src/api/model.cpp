@@ -54,12 +54,12 @@ bool is_one_image(const std::string& input) {
 }  // namespace
 
 struct Model::Loaded {
-  Loaded(const fs::path& path, const cpu::Options& options)
+  Loaded(const fs::path& path, const Backend& backend, const cpu::Options& options)
       : stored(load_model(path)), threads(options.threads) {
-    require_memory(inference_bytes(stored.network, cpu::summarise_plan(stored.network, options)),
+    require_memory(inference_bytes(stored.network, backend.summarise_plan(stored.network, options)),
                    "the model " + path.string());
-    learner = cpu::make_learner(stored.network, stored.preprocessing, options);
-    learner->pack(std::exchange(stored.weights, {}), learner->weights().values);
+    learner = backend.make_learner(stored.network, stored.preprocessing, options);
+    learner->pack(std::exchange(stored.weights, {}), learner->weights());
   }
 
   Request request_for(const ImageOptions& options) const {
@@ -90,7 +90,8 @@ struct Model::Loaded {
 
 Model::Model(const fs::path& path, const Compute& compute)
     : loaded_(explain_bad_alloc("loading the model", [&] {
-        return std::make_unique<Loaded>(path, cpu::Options{.threads = thread_count(compute)});
+        return std::make_unique<Loaded>(path, Backend(compute).opened(),
+                                        cpu::Options{.threads = thread_count(compute)});
       })) {}
 
 Model::Model(Model&&) noexcept = default;

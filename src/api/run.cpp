@@ -36,10 +36,13 @@ void announce_workers(const Setup& setup, const Strategy& strategy, const Positi
 void announce(const Setup& setup, const Job& job, const Position& start) {
   const Pace& pace = setup.pace;
   const int64_t samples = std::ssize(setup.splits.holdout.train_rows);
-  log::train.info(fmt::format(
-      "training: parameters {}, samples {}, batch size {}, steps {}, threads {} ({})",
-      setup.network.trainable_values(), samples, pace.by_epoch.at(start.epoch).batch_size,
-      pace.steps, setup.plan.threads, cpu::vector_target()));
+  const Backend& backend = setup.placement.backend;
+  const std::string machine =
+      backend.on_card() ? backend.name()
+                        : fmt::format("threads {} ({})", setup.plan.threads, cpu::vector_target());
+  log::train.info(fmt::format("training: parameters {}, samples {}, batch size {}, steps {}, {}",
+                              setup.network.trainable_values(), samples,
+                              pace.by_epoch.at(start.epoch).batch_size, pace.steps, machine));
   if (job.ensemble != nullptr) announce_workers(setup, job.ensemble->strategy(), start);
   if (std::ranges::any_of(pace.by_epoch.changes,
                           [&](const auto& from) { return from.second.samples < samples; })) {
@@ -139,7 +142,7 @@ void Run::finish(TrainResult& result) {
 void Run::save_model() {
   const Stopwatch stopwatch;
   StoredModel model = setup_.model_without_weights();
-  model.weights = job_.learner.unpack(job_.learner.weights().values);
+  model.weights = job_.learner.unpack(job_.learner.weights());
   if (records_ != nullptr) records_->folder.store_model(encode_model(std::move(model)));
   time_.saving += stopwatch.seconds();
 }
@@ -164,10 +167,8 @@ void Run::write_report(const TrainResult& result, const std::string& failure) {
   time.saving += checkpoints_.seconds();
   time.total = call_.clock.seconds();
   const int workers = setup_.placement.workers;
-  const int threads = setup_.plan.threads;
-  const std::string machine =
-      fmt::format("{}{} thread{} ({})", workers > 1 ? fmt::format("{} workers with ", workers) : "",
-                  threads, threads > 1 ? "s" : "", cpu::vector_target());
+  const std::string machine = (workers > 1 ? fmt::format("{} workers with ", workers) : "") +
+                              setup_.placement.backend.describe(setup_.plan.threads);
   const RunFolder& folder = records_->folder;
   const RunStory story{setup_.settings,
                        setup_.network,

@@ -54,7 +54,6 @@ void require_valid(const Workers& workers) {
 }
 
 int thread_count(const Compute& compute) {
-  if (compute.device == Device::kCuda) reject("this build has no CUDA back end; use --device cpu");
   if (!compute.threads) return std::min(usable_cores(), kMaxThreads);
   if (*compute.threads < 1 || *compute.threads > kMaxThreads) {
     reject("--threads must be from 1 to {}, not {}", kMaxThreads, *compute.threads);

@@ -7,7 +7,7 @@
 
 namespace paceline {
 
-/// Throws InputError if `compute` asks for what this build does not have.
+/// Throws InputError if it is out of range.
 int thread_count(const Compute& compute);
 
 [[noreturn]] void fail_out_of_memory(std::string_view activity);

@@ -48,14 +48,6 @@ double checkpoint_bytes(const Setup& setup) {
   return 2 * (copies + best_copies(setup)) * canonical_bytes(setup.network);
 }
 
-std::unique_ptr<cpu::ProfilingLearner> start_learner(const Setup& setup, const Start& start) {
-  const Tensors weights =
-      starting_weights(setup.model_without_weights(), start, setup.settings.seed);
-  auto learner = cpu::make_learner(setup.network, setup.preprocessing, setup.options);
-  learner->pack(weights, learner->weights().values);
-  return learner;
-}
-
 /// Each host reads its own files, and the layout of the weights depends on the instruction set.
 void require_same_job(const Setup& setup, Communicator& peers) {
   const Provenance provenance = setup.provenance();
@@ -68,11 +60,57 @@ void require_same_job(const Setup& setup, Communicator& peers) {
   parts.try_emplace("test labels");
   parts["recipe"] = print_recipe(provenance.settings);
   parts["--stages"] = std::to_string(setup.placement.stages);
+  const Backend& backend = setup.placement.backend;
+  parts["--device"] = backend.device_name();
+  parts["--batches-per-step"] = std::to_string(backend.batches_per_step().value_or(0));
   parts["version of Paceline"] = version();
-  parts["instruction set; choose one that all have with --simd"] = cpu::vector_target();
+  parts["instruction set; choose one that all have with --simd"] =
+      backend.on_card() ? "" : cpu::vector_target();
   for (const auto& [part, value] : parts) {
     if (broadcast_text(peers, value) != value) reject("it differs from worker 0 in its {}", part);
   }
+}
+
+CardUse card_use(const Setup& setup, Communicator& peers) {
+  const Splits& splits = setup.splits;
+  CardUse use{.lasting_data = {&splits.train, &splits.validation_data()}};
+  if (peers.size() == 1) {
+    const std::span<const uint32_t> rows = splits.holdout.train_rows;
+    Batch batch{&splits.train, rows.first(setup.pace.by_epoch.at(0).batch_size)};
+    batch.stand_alone();
+    use.typical_step = {batch,
+                        {.clip_norm = static_cast<float>(setup.settings.optimizer.clip_norm)}};
+  } else if (is_launched() && setup.placement.stages == 1 &&
+             sums_plainly(setup.settings.parallel)) {
+    use.peers = &peers;
+  }
+  return use;
+}
+
+std::unique_ptr<ProfilingLearner> start_learner(const Setup& setup, Communicator& peers,
+                                                const Start& start) {
+  const bool is_first = peers.rank() == 0;
+  const Tensors weights = starting_weights(setup.model_without_weights(),
+                                           is_first ? start : Start(), setup.settings.seed);
+  if (is_launched()) require_same_job(setup, peers);
+  // Simulated workers share a card, each with queues of its own.
+  const Backend& shared = setup.placement.backend;
+  const Backend own = is_first || is_launched() ? shared : shared.opened();
+  auto learner =
+      own.make_learner(setup.network, setup.preprocessing, setup.options, card_use(setup, peers));
+  learner->pack(weights, learner->weights());
+  return learner;
+}
+
+Pace pace_for(const Settings& settings, const Placement& placement, const Network& network,
+              int64_t samples) {
+  const ParallelSettings& parallel = settings.parallel;
+  const Chunking chunking = depends_on_chunks(parallel) ? Chunking() : placement.backend.chunking();
+  Pace pace = choose_pace(settings.train, samples, network, chunking);
+  if (chunking.steps || !needs_ensemble(parallel, placement.workers)) return pace;
+  for (auto& [first, epoch] : pace.by_epoch.changes)
+    epoch.chunk_steps = shared_chunk_steps(parallel, placement.workers, epoch.chunk_steps);
+  return pace;
 }
 
 void require_fitting_options(const Settings& settings, const Splits& splits) {
@@ -125,8 +163,8 @@ Recipe read_recipe(const RecipeSource& source) {
   return recipe;
 }
 
-Setup::Setup(Settings recipe, const Placement& spread)
-    : placement(spread), settings(std::move(recipe)) {
+Setup::Setup(Settings recipe, Placement spread)
+    : placement(std::move(spread)), settings(std::move(recipe)) {
   if (settings.data.source.empty()) reject("the recipe names no data; give --data or data.source");
   const bool regression = settings.model.is_regression();
   splits = open_splits(settings.data, regression ? Labels::kTargets : Labels::kClasses,
@@ -141,23 +179,17 @@ Setup::Setup(Settings recipe, const Placement& spread)
                             class_counts(splits.train, holdout.train_rows, splits.classes.size()));
   network = network_for(settings, preprocessing, splits);
   settings.model = network.model;
-  pace = choose_pace(settings.train, std::ssize(holdout.train_rows), network);
+  pace = pace_for(settings, placement, network, std::ssize(holdout.train_rows));
   require_fitting_options(settings, splits);
   const int smallest = network.smallest_training_batch();
   require_workable(settings, placement.workers, placement.stages, smallest);
-  if (needs_ensemble(settings.parallel, placement.workers)) {
-    for (auto& [first, epoch] : pace.by_epoch.changes) {
-      epoch.chunk_steps =
-          shared_chunk_steps(settings.parallel, placement.workers, epoch.chunk_steps);
-    }
-  }
   options = {.threads = placement.threads,
              .batch_size = largest_part(settings.parallel, placement.workers, placement.stages,
                                         pace.largest_batch, smallest),
              .seed = settings.seed,
              .augment = settings.augment,
              .precision = settings.precision};
-  plan = cpu::summarise_plan(network, options);
+  plan = placement.backend.summarise_plan(network, options);
 }
 
 Provenance Setup::provenance() const {
@@ -170,6 +202,11 @@ double Setup::training_bytes() const {
   return working_bytes(*this) + checkpoint_bytes(*this);
 }
 
+double Setup::card_bytes() const {
+  if (!placement.backend.on_card()) return 0;
+  return plan.card_bytes + state_slots(settings.optimizer) * plan.gradient_bytes;
+}
+
 void Setup::require_memory_to_train() const {
   require_memory(
       placement.on_host * working_bytes(*this) +
@@ -180,17 +217,15 @@ void Setup::require_memory_to_train() const {
           placement.on_host > 1 ? fmt::format(", {} workers here", placement.on_host) : ""));
 }
 
-double inference_bytes(const Network& network, const cpu::PlanSummary& plan) {
+double inference_bytes(const Network& network, const PlanSummary& plan) {
   return plan.memory_bytes + canonical_bytes(network) + evaluation_bytes(network.classes);
 }
 
 Engine::Engine(const Setup& setup, Communicator& peers, const Start& start)
     : setup_(setup),
-      learner_(start_learner(setup, peers.rank() == 0 ? start : Start())),
-      optimizer_(setup.settings.optimizer, learner_->gradients().values.size(),
-                 learner_->groups()) {
+      learner_(start_learner(setup, peers, start)),
+      optimizer_(setup.settings.optimizer, learner_->gradients().size(), learner_->groups()) {
   if (!needs_ensemble(setup.settings.parallel, peers.size())) return;
-  if (is_launched()) require_same_job(setup, peers);
   ensemble_.emplace(Worker{setup.settings.parallel, peers, *learner_, optimizer_,
                            setup.placement.stages, setup.network.smallest_training_batch()});
 }

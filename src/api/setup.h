@@ -19,7 +19,7 @@ Recipe read_recipe(const RecipeSource& source);
 /// A recipe worked out against its data. It holds nothing that grows with the model.
 struct Setup {
   /// Loads the data. Throws InputError if it is wrong, or if the layers do not fit it.
-  Setup(Settings recipe, const Placement& spread);
+  Setup(Settings recipe, Placement spread);
 
   Placement placement;
 
@@ -31,7 +31,7 @@ struct Setup {
   Network network;
   Pace pace;
   cpu::Options options;
-  cpu::PlanSummary plan;
+  PlanSummary plan;
 
   StoredModel model_without_weights() const { return {network, preprocessing, splits.classes}; }
 
@@ -40,12 +40,14 @@ struct Setup {
 
   /// The most memory that the first worker takes to train, the data aside.
   double training_bytes() const;
+  /// Likewise on its card, the libraries' own aside. 0 on the CPU.
+  double card_bytes() const;
   /// Throws InputError unless this machine's workers fit in its memory.
   void require_memory_to_train() const;
 };
 
 /// The same for a loaded model that runs by `plan`.
-double inference_bytes(const Network& network, const cpu::PlanSummary& plan);
+double inference_bytes(const Network& network, const PlanSummary& plan);
 
 /// One worker's learner with its starting weights, its optimizer, and its strategy.
 class Engine {
@@ -55,7 +57,7 @@ class Engine {
   Engine(const Setup& setup, Communicator& peers, const Start& start = {});
 
   /// This worker's own.
-  cpu::ProfilingLearner& learner() const { return *learner_; }
+  ProfilingLearner& learner() const { return *learner_; }
   Job job();
 
   /// Nothing for a lone worker with the default strategy. Every worker calls it.
@@ -63,7 +65,7 @@ class Engine {
 
  private:
   const Setup& setup_;
-  std::unique_ptr<cpu::ProfilingLearner> learner_;
+  std::unique_ptr<ProfilingLearner> learner_;
   Optimizer optimizer_;
   std::optional<Ensemble> ensemble_;
 };

@@ -14,6 +14,8 @@ Workplace::Workplace(const Compute& compute) : link_(compute.workers.link) {
   require_valid(asked);
   undo_default_pinning();
   placement_ = {thread_count(compute), asked.count.value_or(asked.stages), asked.stages};
+  const Backend backend(compute);
+  int place = 0;
   if (is_launched()) {
     if (asked.simulate) reject("--simulate runs in one process, so start it without a launcher");
     launched_ = &join_launched_workers(asked.timeout_seconds);
@@ -25,6 +27,7 @@ Workplace::Workplace(const Compute& compute) : link_(compute.workers.link) {
     }
     const Neighbours neighbours = count_neighbours(*launched_);
     placement_.on_host = neighbours.on_host;
+    place = neighbours.place;
     if (!compute.threads)
       placement_.threads = std::max(1, placement_.threads / neighbours.on_cores);
   } else if (asked.simulate) {
@@ -36,6 +39,7 @@ Workplace::Workplace(const Compute& compute) : link_(compute.workers.link) {
     reject("{} workers need a launcher such as mpirun, unless they are simulated",
            placement_.workers);
   }
+  placement_.backend = backend.opened(place);
 }
 
 void Workplace::run_each(const std::function<void(Communicator&)>& work) const {

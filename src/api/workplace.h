@@ -3,6 +3,7 @@
 #include <functional>
 #include <utility>
 
+#include "api/backend.h"
 #include "comm/communicator.h"
 #include "paceline/runtime.h"
 
@@ -18,6 +19,8 @@ struct Placement {
   int on_host = 1;
   /// Whether the first worker is in this process.
   bool has_first = true;
+  /// With the card of this process's first worker, if it is to train on one.
+  Backend backend;
 };
 
 /// The workers of one call: this process alone, simulated ones, or a launcher's.

@@ -93,6 +93,10 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+std::filesystem::path beside_program(std::string_view name) {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+}
+
 int usable_cores(const fs::path& root) {
   double cores = affinity_cores();
   for (const fs::path& folder : cgroup_folders(root, "cpu")) {

@@ -68,6 +68,9 @@ class DropoutMask {
       : key_(RandomKey(seed, RandomUse::kDropout) / epoch / position / layer),
         threshold_(static_cast<uint32_t>(rate * 0x1p31)) {}
 
+  /// The factor on those that are kept.
+  static float scale(double rate) { return rate < 1 ? static_cast<float>(1 / (1 - rate)) : 0; }
+
   /// `element` is the index in channel, row, column order, so a flatten does not change it.
   PACELINE_ELEMENTWISE bool keeps(uint32_t element) const {
     return (key_.bits32(element) >> 1) >= threshold_;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -30,7 +28,11 @@ struct Shape {
 
   /// "3x32x32" (channels first), or "784".
   std::string text() const {
-    return flat ? std::to_string(channels) : fmt::format("{}x{}x{}", channels, height, width);
+    // Kernels include this header, and nvcc cannot compile fmt.
+    std::string text;
+    for (const int64_t size : sizes())
+      text.append(text.empty() ? "" : "x").append(std::to_string(size));
+    return text;
   }
 };
 

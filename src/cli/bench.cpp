@@ -19,8 +19,9 @@ std::string bench_text(const BenchResult& result) {
        fmt::format("steps {}, batch size {}, {:.2f} s, loss {:.4g}", grouped(result.steps),
                    result.batch_size, result.seconds, result.loss)},
       {"warm-up", "steps " + grouped(result.warmup_steps)},
-      {"machine",
-       fmt::format("{}, threads {} of {}", result.simd, result.threads_used, result.threads)}};
+      {"machine", result.device != "cpu" ? result.device
+                                         : fmt::format("{}, threads {} of {}", result.simd,
+                                                       result.threads_used, result.threads)}};
   const std::string speed = grouped(std::llround(result.samples_per_second)) + " samples/s\n";
   if (result.parallel) {
     for (const Row& row : parallel_rows(*result.parallel)) summary.push_back(row);
@@ -44,7 +45,9 @@ std::string bench_text(const BenchResult& result) {
 std::string prediction_text(const PredictionSpeed& speed) {
   return grouped(std::llround(speed.samples_per_second)) + " samples/s\n" +
          table({{"one sample", fmt::format("{:.1f} us", speed.latency_seconds * 1e6)},
-                {"machine", fmt::format("{}, threads {}", speed.simd, speed.threads)}},
+                {"machine", speed.device != "cpu"
+                                ? speed.device
+                                : fmt::format("{}, threads {}", speed.simd, speed.threads)}},
                "<<");
 }
 

@@ -28,7 +28,16 @@ std::string network_text(const NetworkReport& network) {
   return "Layers (FLOPs of one sample's forward pass)\n" + table(rows, "<<<");
 }
 
+std::string card_plan_text(const PlanReport& plan) {
+  std::vector<Row> rows;
+  for (const std::string& op : plan.phases.front().ops) rows.push_back({op});
+  return fmt::format("Plan (cuda, memory {} on the card and {} on the host, besides the data)\n{}",
+                     format_bytes(plan.card_bytes), format_bytes(plan.memory_bytes),
+                     table(rows, "<"));
+}
+
 std::string plan_text(const PlanReport& plan) {
+  if (plan.card_bytes > 0) return card_plan_text(plan);
   std::vector<Row> rows{{"phase", "split by", "op"}};
   for (size_t index = 0; index < plan.phases.size(); ++index) {
     Row start{std::to_string(index + 1), plan.phases[index].split};

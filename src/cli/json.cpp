@@ -23,16 +23,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnReport, name, use, categories)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpSpeed, name, seconds_per_step, step_share, gflops, peak_share)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchResult, samples_per_second, steps, samples, seconds, loss,
                                    warmup_steps, batch_size, threads, threads_used, simd,
-                                   peak_gflops, peak_bf16_gflops, ops)
+                                   peak_gflops, peak_bf16_gflops, ops, device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PredictionSpeed, samples_per_second, latency_seconds, threads,
-                                   simd)
+                                   simd, device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Link, latency_microseconds, megabits_per_second)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Staleness, histogram, dropped)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SimulatedStep, bytes, messages, seconds, link)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LayerReport, name, type, output, parameters, flops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NetworkReport, input, layers, parameters, flops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PhaseReport, split, ops)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanReport, simd, threads, tile, memory_bytes, phases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanReport, simd, threads, tile, memory_bytes, phases,
+                                   card_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SplitReport, name, samples, counts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataReport, shape, element, splits)
 NLOHMANN_JSON_SERIALIZE_ENUM(StopReason, {{StopReason::kEpochs, "epochs"},

@@ -23,7 +23,8 @@ Compute Arguments::compute() const {
   }
   return {threads,
           device == "cpu" ? Device::kCpu : Device::kCuda,
-          {workers, stages.value_or(1), simulate, {latency, bandwidth}, worker_timeout}};
+          {workers, stages.value_or(1), simulate, {latency, bandwidth}, worker_timeout},
+          batches_per_step};
 }
 
 void Arguments::set_log_levels() const {
@@ -77,7 +78,10 @@ Options compute_flags() {
 
 Options worker_flags() {
   const Workers defaults;
-  return {{"--workers", "N", "Start N workers on this machine; leave it out under mpirun or srun",
+  return {{"--batches-per-step", "N",
+           "Run N steps without a break, on a card as one graph; it changes no result",
+           &Arguments::batches_per_step},
+          {"--workers", "N", "Start N workers on this machine; leave it out under mpirun or srun",
            &Arguments::workers},
           {"--stages", "S", "Split the layers over S workers, as a pipeline", &Arguments::stages},
           {"--worker-timeout", "SECONDS",

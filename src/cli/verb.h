@@ -41,6 +41,7 @@ struct Arguments {
   std::optional<int> threads;
   std::string device = "cpu";
   std::string simd;
+  std::optional<int> batches_per_step;
   std::optional<int> workers;
   std::optional<int> stages;
   std::optional<int> restarts;

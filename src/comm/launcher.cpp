@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/machine.h"
 #include "paceline/parallel.h"
 
 namespace paceline {
@@ -39,8 +40,7 @@ std::optional<int> launched_count() {
 
 JoinWorld* load_module() {
   mpi_launcher();  // Refuses a build without MPI.
-  const auto module =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("libpaceline_mpi.so");
+  const std::filesystem::path module = beside_program("libpaceline_mpi.so");
   // Open MPI's own plug-ins look for its symbols in the global scope.
   void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* entry = library != nullptr ? dlsym(library, kJoinWorldSymbol) : nullptr;
@@ -109,8 +109,11 @@ Neighbours count_neighbours(Communicator& workers) {
   gethostname(own.host.data(), own.host.size() - 1);
   sched_getaffinity(0, sizeof own.cores, &own.cores);
   Neighbours found{0, 0};
-  for (Seat& other : gather_values(workers, own)) {
+  std::vector<Seat> seats = gather_values(workers, own);
+  for (int rank = 0; rank < workers.size(); ++rank) {
+    Seat& other = seats[rank];
     if (other.host != own.host) continue;
+    if (rank == workers.rank()) found.place = found.on_host;
     CPU_AND(&other.cores, &other.cores, &own.cores);
     ++found.on_host;
     found.on_cores += CPU_COUNT(&other.cores) > 0 ? 1 : 0;

@@ -15,6 +15,8 @@ void undo_default_pinning();
 struct Neighbours {
   int on_host = 1;
   int on_cores = 1;
+  /// This one's among those of the machine, from 0.
+  int place = 0;
 };
 
 /// Every worker calls it.

@@ -7,7 +7,7 @@
 
 #include "data/preprocessing.h"
 #include "graph/network.h"
-#include "learner/learner.h"
+#include "learner/profile.h"
 
 /// What the rest of Paceline sees of the CPU back end.
 namespace paceline::cpu {
@@ -46,43 +46,8 @@ struct Options {
   Tuning tuning;
 };
 
-struct PhaseSummary {
-  /// "samples", "columns" or "rows".
-  std::string split;
-  /// Such as "forward 0 conv+max_pool+relu" or "backward 3 conv+max_pool+relu (sparse)".
-  std::vector<std::string> ops;
-};
-
-/// How a training step would run.
-struct PlanSummary {
-  int threads = 1;
-  /// The most samples that a thread takes through a phase together.
-  int tile = 1;
-  std::vector<PhaseSummary> phases;
-  /// Weights, gradients, activations and scratch; not the optimizer's state or the data.
-  double memory_bytes = 0;
-  /// The size of the learner's gradients, and so of each slot of optimizer state.
-  double gradient_bytes = 0;
-};
-
 /// Plans without allocating the model, so it is quick for one of any size.
 PlanSummary summarise_plan(const Network& network, const Options& options);
-
-struct OpProfile {
-  std::string name;
-  /// The mean over the threads, so that all ops add up to the elapsed time.
-  double seconds = 0;
-  /// Of the products really computed: skipped zeros and padding lanes do not count.
-  double flops = 0;
-  Precision precision = Precision::kFp32;
-};
-
-class ProfilingLearner : public Learner {
- public:
-  /// Like `train`, but a little slower, and says where the time went. The entries are the plan's
-  /// ops in order, then the waiting at barriers.
-  virtual std::vector<OpProfile> profile(std::span<const Step> steps) = 0;
-};
 
 /// The weights start at zero: pack some into weights(). Check summarise_plan's memory first.
 std::unique_ptr<ProfilingLearner> make_learner(const Network& network,

@@ -15,7 +15,7 @@ class DeferringReducer final : public Reducer {
   void sum(std::span<double> values) override {
     attempt([&] { reducer_->sum(values); });
   }
-  void ready(FlatSpan bucket) override {
+  void ready(std::span<float> bucket) override {
     attempt([&] { reducer_->ready(bucket); });
   }
   void rethrow() const {

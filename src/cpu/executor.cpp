@@ -302,7 +302,7 @@ void Executor::publish_gradients(Context& context, const Phase& phase) {
   barrier(context);
   if (context.thread != 0) return;
   for_finished([&](Range tensor) {
-    context.reducer->ready({{context.gradients + tensor.begin, context.gradients + tensor.end}});
+    context.reducer->ready({context.gradients + tensor.begin, context.gradients + tensor.end});
   });
 }
 

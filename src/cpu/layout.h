@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/rounding.h"
 #include "base/shape.h"
 #include "graph/graph.h"
 
@@ -13,14 +14,6 @@ constexpr int kLine = 16;
 
 /// Grey and colour images are packed tightly if only convs read them, which take any pitch.
 constexpr int kMaxTightChannels = 4;
-
-constexpr int64_t divide_up(int64_t value, int64_t divisor) {
-  return (value + divisor - 1) / divisor;
-}
-
-constexpr int64_t round_up(int64_t value, int64_t multiple) {
-  return divide_up(value, multiple) * multiple;
-}
 
 /// An odd number of cache lines. Rows that far apart use all of a cache's sets, where rows a power
 /// of two apart would evict each other.

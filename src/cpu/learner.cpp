@@ -5,6 +5,7 @@
 #include "cpu/executor.h"
 #include "cpu/stage.h"
 #include "cpu/target.h"
+#include "learner/pieces.h"
 
 namespace paceline::cpu {
 namespace {
@@ -45,11 +46,11 @@ class CpuLearner final : public ProfilingLearner {
   }
 
   const std::vector<TensorSlot>& slots() const override { return model_.storage.slots; }
-  FlatSpan weights() override {
+  std::span<float> weights() override {
     ++version_;
-    return {weights_.span()};
+    return weights_.span();
   }
-  FlatSpan gradients() override { return {gradients_.span()}; }
+  std::span<float> gradients() override { return gradients_.span(); }
 
   Tally gradient(const Batch& batch, Reducer* reducer) override {
     return training_.value().gradient(batch, reducer);
@@ -73,7 +74,7 @@ class CpuLearner final : public ProfilingLearner {
     inference->infer(data, rows, logits.data(), version_);
   }
 
-  std::vector<Piece> pieces() const override { return pieces_of(model_); }
+  std::vector<Piece> pieces() const override { return pieces_of(model_.network); }
   std::unique_ptr<Stage> make_stage(Range pieces) override {
     return cpu::make_stage(model_, pieces, weights_.data(), gradients_.data());
   }
@@ -116,10 +117,7 @@ std::unique_ptr<ProfilingLearner> make_learner(const Network& network,
 
 PlanSummary summarise_plan(const Network& network, const Options& options) {
   // What the input op reads has no bearing on the plan.
-  const Preprocessing unscaled{.shape = network.input,
-                               .mean = std::vector<float>(network.input.channels, 0),
-                               .deviation = std::vector<float>(network.input.channels, 1)};
-  const Model model(network, unscaled, options, chosen_kernels());
+  const Model model(network, Preprocessing::none(network.input), options, chosen_kernels());
   const bool trains = options.batch_size > 0;
   const Plan plan(model, trains ? Mode::kTraining : Mode::kInference);
 

@@ -1,6 +1,7 @@
 #include "cpu/stage.h"
 
 #include "cpu/executor.h"
+#include "learner/pieces.h"
 
 namespace paceline::cpu {
 namespace {
@@ -42,35 +43,11 @@ class CpuStage final : public Stage {
   Executor executor_;
 };
 
-/// In multiply-adds, of which moving a value costs about ten.
-double cost_of(const Node& node, const Network& network) {
-  const auto moving = 10 * static_cast<double>(node.shape.size());
-  if (node.kind != NodeKind::kConv) return moving;
-  const auto weights = static_cast<double>(network.parameters[node.parameters.front()].size());
-  return moving + weights * static_cast<double>(node.shape.pixels() * node.pool_size());
-}
-
 }  // namespace
-
-std::vector<Piece> pieces_of(const Model& model) {
-  const Graph graph = build_graph(model.network, Mode::kTraining);
-  std::vector<Piece> pieces;
-  for (const Range nodes : uncuttable_runs(graph)) {
-    Piece& piece = pieces.emplace_back();
-    piece.name = graph[std::max<int64_t>(nodes.begin, 1)].name;
-    for (const Node& node : std::span(graph).subspan(nodes.begin, nodes.size())) {
-      piece.cost += cost_of(node, model.network);
-      piece.slots.insert(piece.slots.end(), node.parameters.begin(), node.parameters.end());
-    }
-  }
-  return pieces;
-}
 
 std::unique_ptr<Stage> make_stage(const Model& model, Range pieces, float* weights,
                                   float* gradients) {
-  const std::vector<Range> runs = uncuttable_runs(build_graph(model.network, Mode::kTraining));
-  return std::make_unique<CpuStage>(
-      model, Range{runs[pieces.begin].begin, runs[pieces.end - 1].end}, weights, gradients);
+  return std::make_unique<CpuStage>(model, nodes_of(model.network, pieces), weights, gradients);
 }
 
 }  // namespace paceline::cpu

@@ -25,11 +25,25 @@ struct Preprocessing {
   TableLayout table;
   std::optional<Ink> ink;
 
+  /// Leaves floats of that shape as they are.
+  static Preprocessing none(const Shape& input) {
+    return {.shape = input,
+            .mean = std::vector<float>(input.channels, 0),
+            .deviation = std::vector<float>(input.channels, 1)};
+  }
+
   Form form() const {
     return {shape, divisor == 1 ? Element::kFloat : Element::kByte, from_rows, table};
   }
   Shape padded_shape() const {
     return {shape.channels, shape.height + 2 * pad, shape.width + 2 * pad, shape.flat};
+  }
+  /// As kernels have it: (value - centre) * scale.
+  float centre(int64_t channel) const {
+    return static_cast<float>(double{mean[channel]} * divisor);
+  }
+  float scale(int64_t channel) const {
+    return static_cast<float>(1 / (double{deviation[channel]} * divisor));
   }
   bool operator==(const Preprocessing&) const = default;
 };

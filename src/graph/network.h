@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/shape.h"
+#include "graph/window.h"
 #include "recipe/settings.h"
 
 namespace paceline {
@@ -32,15 +33,6 @@ struct Parameter {
   bool trainable() const { return !frozen && !is_statistic(); }
 };
 
-/// How a conv or pool moves over its input.
-struct Window {
-  Extent size{1, 1};
-  Extent stride{1, 1};
-  /// Padding above and to the left, and below and to the right.
-  Extent before;
-  Extent after;
-};
-
 /// A layer with its place and shapes worked out.
 struct PlacedLayer {
   /// Its index in the matching torch.nn.Sequential: "0", "4.layers.1".
@@ -63,7 +55,7 @@ struct TargetScale {
   double mean = 0;
   double deviation = 1;
 
-  double target_of(float output) const { return mean + deviation * output; }
+  PACELINE_ELEMENTWISE double target_of(float output) const { return mean + deviation * output; }
 };
 
 /// How to read the last layer's values.

@@ -1,1 +1,1 @@
-paceline_library(learner SOURCES learner.cpp PUBLIC paceline_optim)
+paceline_library(learner SOURCES learner.cpp pieces.cpp PUBLIC paceline_graph paceline_optim)

@@ -28,7 +28,7 @@ Tally total_of(std::span<const Tally> tallies) {
 }
 
 void Learner::apply(const Update& update) {
-  apply_update(update, weights().values, gradients().values);
+  apply_update(update, weights(), gradients());
 }
 
 std::vector<Tally> Learner::train(std::span<const Step> steps) {

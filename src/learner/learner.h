@@ -111,11 +111,12 @@ class Learner {
 
   virtual const std::vector<TensorSlot>& slots() const = 0;
 
-  /// All tensors. The caller may change them until its next call on the learner.
-  virtual FlatSpan weights() = 0;
+  /// All tensors. The caller may change them until its next call on the learner. So it is with the
+  /// state that the last update pointed to, which a learner on a card brings back only here.
+  virtual std::span<float> weights() = 0;
 
   /// As long as the trainable part of the weights. Only `gradient` fills it.
-  virtual FlatSpan gradients() = 0;
+  virtual std::span<float> gradients() = 0;
 
   /// Runs the forward and backward pass, and leaves the result in gradients().
   virtual Tally gradient(const Batch& batch, Reducer* reducer) = 0;
@@ -129,6 +130,10 @@ class Learner {
 
   /// `gradient` then `apply` for each step, which a back end may fuse. Returns each step's tally.
   virtual std::vector<Tally> train(std::span<const Step> steps);
+
+  /// Whether `train` itself sums gradients and batch norm's statistics over all the workers. Each
+  /// must then give it their part of the same steps.
+  virtual bool trains_jointly() const { return false; }
 
   /// The slots' multipliers, as an Optimizer takes them.
   std::vector<Group> groups() const;

@@ -4,14 +4,6 @@
 
 namespace paceline {
 
-enum class Memory { kHost, kDevice };
-
-/// A flat array that says where it lives.
-struct FlatSpan {
-  std::span<float> values;
-  Memory memory = Memory::kHost;
-};
-
 /// Joins a learner to its peers during Learner::gradient. Calls come on the thread that called
 /// `gradient`, in the same order on every peer, also on one that has no samples.
 class Reducer {
@@ -23,7 +15,7 @@ class Reducer {
 
   /// This part of the learner's gradients is final and may travel while the backward pass goes on.
   /// The buckets of one step cover the gradients exactly once.
-  virtual void ready(FlatSpan bucket) = 0;
+  virtual void ready(std::span<float> bucket) = 0;
 };
 
 }  // namespace paceline

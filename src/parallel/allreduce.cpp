@@ -16,13 +16,13 @@ class OverlappingReducer final : public StatisticsReducer {
   OverlappingReducer(Communicator& peers, std::span<float> gradients)
       : StatisticsReducer(peers), peers_(peers), gradients_(gradients) {}
 
-  void ready(FlatSpan bucket) override {
+  void ready(std::span<float> bucket) override {
     // Below this, a call's own cost is more than overlapping saves.
     constexpr size_t kLargeBucket = 128 << 10;
-    announced_ += bucket.values.size();
-    if (bucket.values.size() < kLargeBucket || announced_ == gradients_.size()) return;
-    started_.push_back(bucket.values);
-    peers_.start_sum(bucket.values);
+    announced_ += bucket.size();
+    if (bucket.size() < kLargeBucket || announced_ == gradients_.size()) return;
+    started_.push_back(bucket);
+    peers_.start_sum(bucket);
   }
 
   void finish() {
@@ -47,21 +47,23 @@ class AllReduce final : public Strategy {
  public:
   explicit AllReduce(const Worker& worker)
       : worker_(worker),
-        gradients_(worker.learner.gradients().values),
+        gradients_(worker.learner.gradients()),
         late_(worker.settings.staleness > 0 ? gradients_.size() : 0) {
     if (worker.settings.one_bit && worker.peers.size() > 1)
       one_bit_.emplace(worker.peers, worker.learner);
   }
 
   std::string describe() const override {
+    if (worker_.learner.trains_jointly()) return "allreduce between the cards";
     if (one_bit_) return "allreduce with 1-bit gradients";
     return worker_.settings.staleness > 0 ? "allreduce, a step late" : "allreduce";
   }
 
   void train(std::span<const Step> steps, std::span<Tally> tallies) override {
+    if (worker_.learner.trains_jointly()) return train_jointly(steps, tallies);
     for (size_t index = 0; index < steps.size(); ++index) {
       const Step& step = steps[index];
-      const Batch own = part_of(step.batch, worker_.peers.rank(), worker_.peers.size());
+      const Batch own = own_part(step.batch);
       if (worker_.settings.staleness > 0) {
         tallies[index] += step_late(own, step);
       } else {
@@ -79,6 +81,16 @@ class AllReduce final : public Strategy {
   std::span<int64_t> counters() override { return {&late_samples_, 1}; }
 
  private:
+  Batch own_part(const Batch& batch) const {
+    return part_of(batch, worker_.peers.rank(), worker_.peers.size());
+  }
+
+  void train_jointly(std::span<const Step> steps, std::span<Tally> tallies) {
+    std::vector<Step> own(steps.begin(), steps.end());
+    for (Step& step : own) step.batch = own_part(step.batch);
+    std::ranges::copy(worker_.learner.train(own), tallies.begin());
+  }
+
   bool is_warm(const StepFacts& facts) const {
     const Interval& start = worker_.settings.warm_start;
     return static_cast<double>(start.unit == Interval::Unit::kEpochs ? facts.epoch : facts.step) >=

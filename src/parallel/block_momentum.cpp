@@ -40,7 +40,7 @@ class BlockMomentum final : public Strategy {
     }
   }
 
-  void settle() override { average(worker_.peers, worker_.learner.weights().values); }
+  void settle() override { average(worker_.peers, worker_.learner.weights()); }
   bool drifts() const override { return true; }
 
   std::vector<StateArray> state() override {

@@ -42,7 +42,7 @@ class Elastic final : public Strategy {
   }
 
   /// The workers' mean, which the centre follows, also has the steps since the last round.
-  void settle() override { average(worker_.peers, worker_.learner.weights().values); }
+  void settle() override { average(worker_.peers, worker_.learner.weights()); }
   bool drifts() const override { return true; }
 
   std::vector<StateArray> state() override {

@@ -48,7 +48,7 @@ void require_workable(const Settings& settings, int workers, int stages, int sma
   const ParallelSettings& parallel = settings.parallel;
   const bool is_allreduce = parallel.strategy == StrategyType::kAllReduce;
   require_whole_pipelines(workers, stages);
-  if (stages > 1 && (!is_allreduce || parallel.one_bit || parallel.staleness > 0)) {
+  if (stages > 1 && !sums_plainly(parallel)) {
     reject("--stages needs the strategy allreduce, without one_bit or staleness");
   }
   for (const auto& [epoch, batch_size] : settings.train.batch_size.changes) {
@@ -58,13 +58,20 @@ void require_workable(const Settings& settings, int workers, int stages, int sma
   }
 }
 
+bool depends_on_chunks(const ParallelSettings& settings) {
+  return settings.strategy == StrategyType::kParameterServer && settings.sync != Sync::kHard;
+}
+
+bool sums_plainly(const ParallelSettings& settings) {
+  return settings.strategy == StrategyType::kAllReduce && !settings.one_bit &&
+         settings.staleness == 0;
+}
+
 int64_t shared_chunk_steps(const ParallelSettings& settings, int workers, int64_t alone) {
   // Workers wait for each other after each call, which these strategies are there to avoid.
   constexpr int64_t kLeastOverlappingSteps = 16;
   constexpr int64_t kMostSteps = 4096;
-  const bool overlaps =
-      settings.staleness > 0 ||
-      (settings.strategy == StrategyType::kParameterServer && settings.sync != Sync::kHard);
+  const bool overlaps = settings.staleness > 0 || depends_on_chunks(settings);
   return std::clamp<int64_t>(alone * workers, overlaps ? kLeastOverlappingSteps : 1, kMostSteps);
 }
 
@@ -74,7 +81,7 @@ bool needs_ensemble(const ParallelSettings& settings, int workers) {
 
 Ensemble::Ensemble(const Worker& worker)
     : worker_(worker), peers_(worker.peers), own_(worker.learner) {
-  const std::span<float> weights = own_.weights().values;
+  const std::span<float> weights = own_.weights();
   if (static_cast<int64_t>(weights.size_bytes()) > kMaxMessageBytes) {
     reject("several workers can train at most {} parameters", kMaxMessageBytes / sizeof(float));
   }
@@ -84,7 +91,7 @@ Ensemble::Ensemble(const Worker& worker)
 }
 
 std::vector<Tally> Ensemble::train(std::span<const Step> steps) {
-  if (std::exchange(settled_, false)) std::ranges::copy(drifted_, own_.weights().values.begin());
+  if (std::exchange(settled_, false)) std::ranges::copy(drifted_, own_.weights().begin());
   const Usage before = peers_.usage();
   for (const Step& step : steps) std::ranges::fill(step.batch.guesses, 0);
   std::vector<Tally> tallies(steps.size());
@@ -131,21 +138,21 @@ void Ensemble::infer(const Dataset& data, std::span<const uint32_t> rows, std::s
   peers_.sum(logits);
 }
 
-FlatSpan Ensemble::weights() {
+std::span<float> Ensemble::weights() {
   settle();
   return own_.weights();
 }
 
 void Ensemble::settle() {
   if (std::exchange(settled_, true)) return;
-  std::copy_n(own_.weights().values.begin(), drifted_.size(), drifted_.begin());
+  std::copy_n(own_.weights().begin(), drifted_.size(), drifted_.begin());
   strategy_->settle();
   require_agreement();
 }
 
 /// Workers that had drifted apart unseen would report the scores of no model that is saved.
 void Ensemble::require_agreement() {
-  const std::span<const float> weights = own_.weights().values;
+  const std::span<const float> weights = own_.weights();
   // The bits of a NaN may differ, and divergence has a better message.
   const bool finite =
       std::ranges::all_of(weights, [](float value) { return std::isfinite(value); });

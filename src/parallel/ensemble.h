@@ -23,6 +23,13 @@ void require_whole_pipelines(int workers, int stages);
 /// Throws InputError unless the recipe's strategy can run on so many workers and stages.
 void require_workable(const Settings& settings, int workers, int stages, int smallest_batch);
 
+/// Whether the result depends on how many steps a call has: at its end, a server that does not keep
+/// the workers in step waits for them all.
+bool depends_on_chunks(const ParallelSettings& settings);
+
+/// Whether every step applies the exact sum of the workers' gradients.
+bool sums_plainly(const ParallelSettings& settings);
+
 /// The most steps that an ensemble should get in one call, if a lone worker would get `alone`.
 int64_t shared_chunk_steps(const ParallelSettings& settings, int workers, int64_t alone);
 
@@ -41,7 +48,7 @@ class Ensemble final : public Learner {
   std::vector<Tally> train(std::span<const Step> steps) override;
   /// Each worker takes a share of the rows, and all get every result.
   void infer(const Dataset& data, std::span<const uint32_t> rows, std::span<float> logits) override;
-  FlatSpan weights() override;
+  std::span<float> weights() override;
 
   /// Only the first worker gets the tensors.
   EnsembleState save();
@@ -56,7 +63,7 @@ class Ensemble final : public Learner {
 
   // These are this worker's own learner's.
   const std::vector<TensorSlot>& slots() const override { return own_.slots(); }
-  FlatSpan gradients() override { return own_.gradients(); }
+  std::span<float> gradients() override { return own_.gradients(); }
   Tally gradient(const Batch& batch, Reducer* reducer) override {
     return own_.gradient(batch, reducer);
   }

@@ -16,7 +16,7 @@ size_t words_of(size_t values) {
 
 /// Unpacks an array whose values are their own indices, which leaves out the learner's padding.
 std::vector<std::vector<uint32_t>> find_columns(Learner& learner) {
-  std::vector<float> indices(learner.gradients().values.size());
+  std::vector<float> indices(learner.gradients().size());
   for (uint32_t index = 0; index < indices.size(); ++index)
     indices[index] = std::bit_cast<float>(index);
   std::vector<std::vector<uint32_t>> columns;
@@ -51,7 +51,7 @@ std::array<float, 2> side_means(std::span<const float> values) {
 OneBitSum::OneBitSum(Communicator& peers, Learner& learner)
     : peers_(peers),
       columns_(find_columns(learner)),
-      residual_(learner.gradients().values.size()),
+      residual_(learner.gradients().size()),
       sum_residual_(residual_.size()) {
   cut_stripes();
   outgoing_.resize(block_words_ * peers.size());

@@ -242,7 +242,7 @@ class ParameterServer final : public Strategy {
     const std::span<float> trainable = worker_.trainable();
     if (server_) std::ranges::copy(server_->weights(), trainable.begin());
     worker_.peers.broadcast(std::as_writable_bytes(trainable), kServer);
-    average(worker_.peers, worker_.learner.weights().values.subspan(trainable.size()));
+    average(worker_.peers, worker_.learner.weights().subspan(trainable.size()));
   }
 
   bool drifts() const override { return true; }
@@ -282,7 +282,7 @@ class ParameterServer final : public Strategy {
       if (order.task == Order::kStop) return;
       const Task& task = tasks[order.task];
       tallies[task.step] += worker_.learner.gradient(task.batch, nullptr);
-      peers.send(kServer, kGradients, make_message(worker_.learner.gradients().values));
+      peers.send(kServer, kGradients, make_message(worker_.learner.gradients()));
     }
   }
 

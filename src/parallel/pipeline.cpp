@@ -77,7 +77,7 @@ class Pipeline final : public Strategy {
         line_(worker.peers.split(worker.peers.rank() / worker.stages)),
         replicas_(worker.peers.split(stage_)),
         reducer_(*replicas_),
-        total_(worker.learner.gradients().values.size()) {
+        total_(worker.learner.gradients().size()) {
     const std::vector<Piece> pieces = worker.learner.pieces();
     if (std::ssize(pieces) < worker.stages) {
       reject("--stages is {}, but this model can be cut into at most {}", worker.stages,
@@ -111,8 +111,8 @@ class Pipeline final : public Strategy {
   /// Each stage gives the others its weights and their optimizer state. A checkpoint is then one
   /// worker's, and resumes with any count of stages.
   void settle() override {
-    for (const std::span<float> array : {worker_.learner.weights().values,
-                                         worker_.optimizer.state(0), worker_.optimizer.state(1)}) {
+    for (const std::span<float> array :
+         {worker_.learner.weights(), worker_.optimizer.state(0), worker_.optimizer.state(1)}) {
       for (int stage = 0; stage < worker_.stages; ++stage) {
         for (const Range range : within(tensors_[stage], std::ssize(array))) {
           line_->broadcast(std::as_writable_bytes(array.subspan(range.begin, range.size())), stage);
@@ -150,7 +150,7 @@ class Pipeline final : public Strategy {
     take(stage_ + 1, kBackward, seat.gradients(Stage::End::kOutput, samples));
     seat.backward(batch, &reducer_);
     give(stage_ - 1, kBackward, seat.gradients(Stage::End::kInput, samples));
-    const std::span<const float> gradients = worker_.learner.gradients().values;
+    const std::span<const float> gradients = worker_.learner.gradients();
     for (const Range range : trained_) {
       for (int64_t i = range.begin; i < range.end; ++i) total_[i] += gradients[i];
     }
@@ -174,7 +174,7 @@ class Pipeline final : public Strategy {
       rule = clipped(rule, squares);
     }
     for (const Range range : trained_) {
-      apply_update(rule, worker_.learner.weights().values, total_, range);
+      apply_update(rule, worker_.learner.weights(), total_, range);
       std::fill_n(&total_[range.begin], range.size(), 0);
     }
   }

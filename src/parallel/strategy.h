@@ -25,9 +25,7 @@ struct Worker {
   int smallest_batch = 1;
 
   /// The part of the learner's weights that has gradients.
-  std::span<float> trainable() const {
-    return learner.weights().values.first(learner.gradients().values.size());
-  }
+  std::span<float> trainable() const { return learner.weights().first(learner.gradients().size()); }
 };
 
 /// An array that a strategy carries from step to step, in the layout of the learner's weights.
@@ -108,7 +106,7 @@ class StatisticsReducer : public Reducer {
   explicit StatisticsReducer(Communicator& peers) : peers_(peers) {}
 
   void sum(std::span<double> values) override { peers_.sum(values); }
-  void ready(FlatSpan /*bucket*/) override {}
+  void ready(std::span<float> /*bucket*/) override {}
 
  private:
   Communicator& peers_;

@@ -98,7 +98,7 @@ void restore_tensors(const Checkpoint& checkpoint, const Job& job) {
         "steps",
         at.step, at.epoch + 1, job.pace.steps);
   }
-  job.learner.pack(checkpoint.model.weights, job.learner.weights().values);
+  job.learner.pack(checkpoint.model.weights, job.learner.weights());
   for (const int slot : {0, 1})
     job.learner.pack(checkpoint.optimizer[slot], job.optimizer.state(slot));
 }
@@ -106,7 +106,7 @@ void restore_tensors(const Checkpoint& checkpoint, const Job& job) {
 /// Gives the other workers what the first has restored.
 void share(TrainingState& state, const Job& job) {
   Communicator& peers = job.ensemble->peers();
-  const std::span<float> weights = job.learner.weights().values;
+  const std::span<float> weights = job.learner.weights();
   for (const std::span<float> values : {weights, job.optimizer.state(0), job.optimizer.state(1)}) {
     peers.broadcast(std::as_writable_bytes(values), 0);
   }
@@ -126,7 +126,7 @@ void capture_tensors(Checkpoint& checkpoint, const Job& job) {
     checkpoint.ensemble = job.ensemble->save();
     if (job.ensemble->peers().rank() > 0) return;
   }
-  checkpoint.model.weights = job.learner.unpack(job.learner.weights().values);
+  checkpoint.model.weights = job.learner.unpack(job.learner.weights());
   for (const int slot : {0, 1})
     checkpoint.optimizer[slot] = job.learner.unpack(job.optimizer.state(slot));
 }

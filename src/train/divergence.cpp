@@ -25,7 +25,7 @@ void require_finite_loss(const Job& job, std::span<const Tally> tallies, int64_t
 }
 
 void require_finite_weights(const Job& job, int64_t step) {
-  const std::span<const float> weights = job.learner.weights().values;
+  const std::span<const float> weights = job.learner.weights();
   for (const TensorSlot& slot : job.learner.slots()) {
     if (!all_finite(weights.subspan(slot.offset, slot.size))) {
       fail_diverged(job, fmt::format("{} is not finite after step {}", slot.name, step));

@@ -154,7 +154,7 @@ std::optional<Evaluation> conclude_training(const Job& job, TrainingState& state
   const Progress progress = last_progress(job, state);
   for (Observer* observer : observers) observer->observe(progress);
   if (job.validation.rows.empty()) return std::nullopt;
-  if (state.best) job.learner.pack(state.best->weights, job.learner.weights().values);
+  if (state.best) job.learner.pack(state.best->weights, job.learner.weights());
   return score(job, job.validation, state.position.step, findings);
 }
 

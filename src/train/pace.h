@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "graph/network.h"
 #include "recipe/settings.h"
@@ -46,8 +47,21 @@ struct Pace {
   bool is_due(Interval interval, const Position& at) const;
 };
 
+/// How many steps a learner gets in one call. By default that is guessed from the network's sizes
+/// and these speeds, which are a CPU's, so that every worker cuts alike.
+struct Chunking {
+  double multiply_adds_per_second = 1.5e11;
+  double values_moved_per_second = 5e9;
+  double least_step_seconds = 5e-6;
+  /// The guess is rounded up to a multiple of this.
+  int multiple = 1;
+  /// In place of the guess.
+  std::optional<int> steps;
+};
+
 /// `samples` is the size of the training split. Throws InputError if it, or a batch size, is too
 /// small for the network's batch norm.
-Pace choose_pace(const TrainSettings& settings, int64_t samples, const Network& network);
+Pace choose_pace(const TrainSettings& settings, int64_t samples, const Network& network,
+                 const Chunking& chunking = {});
 
 }  // namespace paceline

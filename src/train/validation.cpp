@@ -43,8 +43,7 @@ void track_best(const Job& job, TrainingState& state, const Evaluation& now) {
       rank_of(monitor, best->loss, best->accuracy) <= rank_of(monitor, now.loss, now.accuracy))
     return;
   best.reset();  // Or there would be two copies at once.
-  best = {state.position.step, now.loss, now.accuracy,
-          job.learner.unpack(job.learner.weights().values)};
+  best = {state.position.step, now.loss, now.accuracy, job.learner.unpack(job.learner.weights())};
 }
 
 bool is_out_of_patience(const Job& job, const TrainingState& state) {

@@ -251,7 +251,7 @@ TEST_F(CommandsTest, RefusesWrongCalls) {
       {"--threads 0", "from 1 to 1024"},
       {"--threads 1025", "not 1025"},
       {"--threads two", "--threads"},
-      {"--device cuda", "no CUDA"},
+      {"--batches-per-step 0", "from 1 to 4096"},
       {"--device tpu", "tpu"},
       {"--simd mmx", "mmx"},
       {"--out ''", "--out"},

@@ -6,7 +6,7 @@
 #include <complex>
 #include <set>
 
-#include "cpu/case_learner.h"
+#include "cpu/paths.h"
 #include "cpu/target.h"
 
 namespace paceline {

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "cpu/comparison.h"
+#include "cpu/paths.h"
 #include "reference/dice.h"
 
 namespace paceline {
@@ -73,9 +73,11 @@ void expect_exact(const Case& test_case, std::initializer_list<int> threads, int
     const testing::ChosenKernels chosen(*kernels);
     for (const int count : threads) {
       cpu::Options options = options_on(test_case, count, wide_weights);
-      EXPECT_EQ(differences(test_case, expected, options), "") << kernels->name << count;
+      EXPECT_EQ(differences(test_case, expected, {test_case, options}), "")
+          << kernels->name << count;
       options.precision = Precision::kBf16;
-      EXPECT_LT(testing::gradient_error(test_case, options), 0.02) << kernels->name << count;
+      EXPECT_LT(testing::gradient_error(test_case, {test_case, options}), 0.02)
+          << kernels->name << count;
     }
   }
 }
@@ -96,7 +98,8 @@ TEST(LargePaths, EveryFormOfWinogradIsExactWithAndWithoutAPool) {
         options.tuning.winograd_cost = 1000;
         EXPECT_THAT(testing::planned_ops(test_case, options),
                     HasSubstr(fmt::format("winograd {0}x{0}", form.span())));
-        EXPECT_EQ(differences(test_case, expected, options), "") << form.tile << "," << form.kernel;
+        EXPECT_EQ(differences(test_case, expected, {test_case, options}), "")
+            << form.tile << "," << form.kernel;
       }
     }
   }
@@ -136,7 +139,7 @@ TEST(LargePaths, APoolAheadOfBatchNormFollowsTheSignOfItsScale) {
   const reference::Arrays wanted = trainer.gradient(test_case.batch(test_case.steps[0])).gradients;
 
   const testing::CaseLearner engine(test_case, {.batch_size = test_case.batch_size});
-  engine.learner->pack(tensors, engine.learner->weights().values);
+  engine.learner->pack(tensors, engine.learner->weights());
   engine.learner->gradient(engine.steps.front().batch, nullptr);
   for (const auto& [name, values] : reference::widen(engine.gradients())) {
     EXPECT_THAT(values, ::testing::Pointwise(::testing::DoubleNear(1e-5), wanted.at(name))) << name;
@@ -147,8 +150,8 @@ TEST(LargePaths, AThreadsMemoryGrowsWithALayersWidthAndNotWithItsWeights) {
   const auto bytes_per_thread = [](int width) {
     const Case test_case = case_of({conv(width, 1), conv(width, 3), dense(width)}, 4, 64);
     const Network network = resolve_network(test_case.model, test_case.input(), kClasses);
-    const cpu::PlanSummary few = cpu::summarise_plan(network, {.threads = 32, .batch_size = 64});
-    const cpu::PlanSummary many = cpu::summarise_plan(network, {.threads = 64, .batch_size = 64});
+    const PlanSummary few = cpu::summarise_plan(network, {.threads = 32, .batch_size = 64});
+    const PlanSummary many = cpu::summarise_plan(network, {.threads = 64, .batch_size = 64});
     EXPECT_EQ(many.threads, 64);
     return (many.memory_bytes - few.memory_bytes) / 32;
   };

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <thread>
 
-#include "cpu/case_learner.h"
+#include "cpu/paths.h"
 #include "support/input_error.h"
 
 namespace paceline {
@@ -17,6 +17,7 @@ using reference::Case;
 using testing::CaseLearner;
 using ::testing::HasSubstr;
 using testing::options_for;
+using testing::two_feature_case;
 
 constexpr int kCases = 40;
 
@@ -107,8 +108,8 @@ class Peers {
       peers_.meeting_.arrive_and_wait();
     }
 
-    void ready(FlatSpan bucket) override {
-      for (const float& value : bucket.values) {
+    void ready(std::span<float> bucket) override {
+      for (const float& value : bucket) {
         announced[&value - gradients_.data()].push_back(value);
       }
     }
@@ -134,7 +135,7 @@ std::vector<float> peer_gradients(const Case& test_case, Peers& peers, int rank,
   Batch part = peer.steps.front().batch;
   part.rows = part.rows.subspan(begin, end - begin);
   part.position += static_cast<int64_t>(begin);
-  const std::span<float> gradients = peer.learner->gradients().values;
+  const std::span<float> gradients = peer.learner->gradients();
   Peers::Link link(peers, rank, gradients);
   peer.learner->gradient(part, &link);
 
@@ -159,7 +160,7 @@ TEST(CpuLearner, PeersGradientsAddUpToOneLearnersEvenIfOneHasNoSamples) {
 
     const CaseLearner alone(test_case, options_for(test_case, 1));
     alone.learner->gradient(alone.steps.front().batch, nullptr);
-    const std::span<float> wanted = alone.learner->gradients().values;
+    const std::span<float> wanted = alone.learner->gradients();
     float largest = 0;
     float error = 0;
     for (size_t i = 0; i < wanted.size(); ++i) {
@@ -173,7 +174,7 @@ TEST(CpuLearner, PeersGradientsAddUpToOneLearnersEvenIfOneHasNoSamples) {
 TEST(CpuLearner, PassesOnAReducersExceptionAndStaysUsable) {
   struct Broken : Reducer {
     void sum(std::span<double> /*values*/) override { throw RunError("the link is down"); }
-    void ready(FlatSpan /*bucket*/) override {}
+    void ready(std::span<float> /*bucket*/) override {}
   } broken;
   const Case test_case = first_case_with(LayerType::kBatchNorm);
   const CaseLearner engine(test_case, options_for(test_case, 3));
@@ -181,22 +182,6 @@ TEST(CpuLearner, PassesOnAReducersExceptionAndStaysUsable) {
   const double loss = engine.learner->gradient(batch, nullptr).loss;
   EXPECT_THROW(engine.learner->gradient(batch, &broken), RunError);
   EXPECT_EQ(engine.learner->gradient(batch, nullptr).loss, loss);
-}
-
-/// Flat float samples whose first feature is `first`, through `layers`.
-Case two_feature_case(std::vector<Layer> layers, const std::vector<float>& first) {
-  auto values = std::make_shared<std::vector<float>>();
-  for (const float value : first) values->insert(values->end(), {value, 0});
-  const Shape shape = Shape::features(2);
-  Case test_case{.data = {shape, Element::kFloat, std::ssize(first), values->data(), values,
-                          std::vector<int32_t>(first.size(), 1)},
-                 .preprocessing = {.shape = shape, .mean = {0, 0}, .deviation = {1, 1}},
-                 .classes = 2,
-                 .model = {.layers = std::move(layers)},
-                 .batch_size = static_cast<int>(first.size()),
-                 .steps = {{.rows = std::vector<uint32_t>(first.size())}}};
-  std::iota(test_case.steps[0].rows.begin(), test_case.steps[0].rows.end(), 0);
-  return test_case;
 }
 
 double loss_of_logit(float logit) {
@@ -244,7 +229,7 @@ TEST(CpuLearner, InfersTheSameBytesForOneSampleAsForManyAndSeesNewWeights) {
     std::vector<float> many(rows.size() * one.size());
     learner->infer(test_case.data, std::span(rows).first(1), one);
 
-    learner->pack(source.weights(), learner->weights().values);
+    learner->pack(source.weights(), learner->weights());
     learner->infer(test_case.data, std::span(rows).first(1), one);
     source.learner->infer(test_case.data, rows, many);
     EXPECT_THAT(std::span(many).last(one.size()), ::testing::ElementsAreArray(one)) << seed;
@@ -257,7 +242,7 @@ TEST(CpuLearner, ProfileCountsTheProductsReallyDone) {
       {1, 2, 3});
   const CaseLearner engine(test_case, {.batch_size = 3});
   std::map<std::string, double> flops;
-  for (const cpu::OpProfile& op : engine.learner->profile(engine.steps)) flops[op.name] = op.flops;
+  for (const OpProfile& op : engine.learner->profile(engine.steps)) flops[op.name] = op.flops;
   EXPECT_EQ(flops.at("forward 0 dense"), 3 * 2 * 5 * 2);
   EXPECT_EQ(flops.at("backward 1 dense"), 2 * 3 * 5 * 2 * 2);
   EXPECT_EQ(flops.at("backward 0 dense"), 3 * 2 * 5 * 2);  // The input needs no gradient.

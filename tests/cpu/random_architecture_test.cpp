@@ -2,27 +2,21 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <regex>
 
-#include "cpu/comparison.h"
 #include "cpu/emulated_kernels.h"
+#include "cpu/paths.h"
 
 namespace paceline {
 namespace {
 
 using reference::Case;
+using testing::case_count;
 using testing::ChosenKernels;
 using testing::Expected;
 using testing::options_for;
 
 constexpr int kShards = 4;
-
-/// PACELINE_TEST_CASES asks for a longer search.
-int case_count() {
-  const char* count = std::getenv("PACELINE_TEST_CASES");
-  return count != nullptr ? std::stoi(count) : 200;
-}
 
 class RandomArchitecture : public ::testing::TestWithParam<int> {
  protected:
@@ -32,7 +26,8 @@ class RandomArchitecture : public ::testing::TestWithParam<int> {
     bool agreed = true;
     const auto compare = [&](const cpu::Kernels& kernels, int threads) {
       const ChosenKernels chosen(kernels);
-      const std::string found = differences(test_case, expected, options_for(test_case, threads));
+      const std::string found =
+          differences(test_case, expected, {test_case, options_for(test_case, threads)});
       agreed &= found.empty();
       EXPECT_TRUE(found.empty() || expected.margin < testing::kKinkMargin)
           << kernels.name << ", " << threads << " threads, margin " << expected.margin << "\n"
@@ -64,17 +59,6 @@ cpu::Options bf16_options(const Case& test_case) {
   return options;
 }
 
-/// Leaves no choice that bf16's rounding could tip, and no batch norm that would magnify it.
-void smooth(std::vector<Layer>& layers) {
-  for (Layer& layer : layers) {
-    if (layer.type == LayerType::kRelu) layer.type = LayerType::kTanh;
-    if (layer.type == LayerType::kMaxPool) layer.type = LayerType::kAvgPool;
-    layer.eps = 1;
-    smooth(layer.layers);
-    smooth(layer.shortcut);
-  }
-}
-
 TEST(RandomArchitectures, HaveTheReferencesGradientsToBf16sRounding) {
   for (const cpu::Kernels* kernels : testing::all_kernels()) {
     if (kernels->pair_rows == nullptr) continue;
@@ -82,9 +66,9 @@ TEST(RandomArchitectures, HaveTheReferencesGradientsToBf16sRounding) {
     std::vector<double> errors;
     for (int seed = 0; seed < case_count(); ++seed) {
       Case test_case = reference::random_case(seed);
-      errors.push_back(testing::gradient_error(test_case, bf16_options(test_case)));
-      smooth(test_case.model.layers);
-      EXPECT_LT(testing::gradient_error(test_case, bf16_options(test_case)), 0.03)
+      errors.push_back(testing::gradient_error(test_case, {test_case, bf16_options(test_case)}));
+      testing::smooth(test_case.model.layers);
+      EXPECT_LT(testing::gradient_error(test_case, {test_case, bf16_options(test_case)}), 0.03)
           << kernels->name << "\n"
           << reference::describe(test_case);
     }
@@ -100,7 +84,8 @@ TEST(RandomArchitectures, TrainInFp32WhereBf16IsNotFaster) {
   const ChosenKernels chosen(*cpu::supported_kernels().back());
   for (int seed = 0; seed < 10; ++seed) {
     const Case test_case = reference::random_case(seed);
-    EXPECT_LT(testing::gradient_error(test_case, bf16_options(test_case)), 1e-4) << seed;
+    EXPECT_LT(testing::gradient_error(test_case, {test_case, bf16_options(test_case)}), 1e-4)
+        << seed;
   }
 }
 

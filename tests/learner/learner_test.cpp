@@ -16,8 +16,8 @@ using ::testing::Key;
 class ToyLearner : public Learner {
  public:
   const std::vector<TensorSlot>& slots() const override { return slots_; }
-  FlatSpan weights() override { return {weights_}; }
-  FlatSpan gradients() override { return {gradients_}; }
+  std::span<float> weights() override { return weights_; }
+  std::span<float> gradients() override { return gradients_; }
 
   Tally gradient(const Batch& batch, Reducer* reducer) override {
     EXPECT_EQ(reducer, nullptr);
@@ -64,14 +64,14 @@ TEST(Learner, ApplyMovesOnlyTheTrainableTensors) {
   ToyLearner learner;
   learner.gradient({.position = 1}, nullptr);
   learner.apply({.rate = 0.25, .decay = 1});
-  EXPECT_THAT(learner.weights().values, ElementsAre(4, 8, 12, 0, 16, 5, 6));
+  EXPECT_THAT(learner.weights(), ElementsAre(4, 8, 12, 0, 16, 5, 6));
 }
 
 TEST(Learner, ApplyClipsTheWholeGradientsLength) {
   ToyLearner learner;
-  std::ranges::copy(std::vector<float>{30, 0, 0, 0, 40}, learner.gradients().values.begin());
+  std::ranges::copy(std::vector<float>{30, 0, 0, 0, 40}, learner.gradients().begin());
   learner.apply({.rate = 1, .clip_norm = 5});
-  EXPECT_THAT(learner.weights().values,
+  EXPECT_THAT(learner.weights(),
               ::testing::Pointwise(::testing::FloatEq(), {5, 16, 24, 0, 28, 5, 6}));
 }
 
@@ -82,7 +82,7 @@ TEST(Learner, TrainUpdatesAfterEachBatchAndTalliesEach) {
   const std::vector<Tally> tallies = learner.train(steps);
   const Tally tally = total_of(tallies);
   EXPECT_EQ(tallies.at(1).samples, 3);
-  EXPECT_THAT(learner.weights().values, ElementsAre(3, 6, 9, 0, 12, 5, 6));
+  EXPECT_THAT(learner.weights(), ElementsAre(3, 6, 9, 0, 12, 5, 6));
   EXPECT_EQ(tally.samples, 13);
   EXPECT_EQ(tally.correct, 2);
   EXPECT_EQ(tally.loss, 8 + 4);
@@ -90,9 +90,9 @@ TEST(Learner, TrainUpdatesAfterEachBatchAndTalliesEach) {
 
 TEST(Learner, PackAndUnpackSkipThePadding) {
   ToyLearner learner;
-  learner.pack(other_tensors(), learner.weights().values);
-  EXPECT_THAT(learner.weights().values, ElementsAre(1, 2, 3, 0, 4, 7, 9));
-  EXPECT_EQ(learner.unpack(learner.weights().values), other_tensors());
+  learner.pack(other_tensors(), learner.weights());
+  EXPECT_THAT(learner.weights(), ElementsAre(1, 2, 3, 0, 4, 7, 9));
+  EXPECT_EQ(learner.unpack(learner.weights()), other_tensors());
 }
 
 TEST(Learner, PackAndUnpackUseTheLearnersOwnLayout) {
@@ -107,10 +107,9 @@ TEST(Learner, GradientsAndOptimizerStateHoldNoTrackedTensors) {
   ToyLearner learner;
   Tensors trainable = other_tensors();
   trainable.erase("1.running_mean");
-  learner.pack(trainable, learner.gradients().values);
-  EXPECT_THAT(learner.gradients().values, ElementsAre(1, 2, 3, 0, 4));
-  EXPECT_THAT(learner.unpack(learner.gradients().values),
-              ElementsAre(Key("0.bias"), Key("0.weight")));
+  learner.pack(trainable, learner.gradients());
+  EXPECT_THAT(learner.gradients(), ElementsAre(1, 2, 3, 0, 4));
+  EXPECT_THAT(learner.unpack(learner.gradients()), ElementsAre(Key("0.bias"), Key("0.weight")));
   EXPECT_TRUE(learner.unpack({}).empty());
 }
 
@@ -118,10 +117,10 @@ TEST(Learner, PackRefusesAMissingOrMisshapenTensor) {
   ToyLearner learner;
   Tensors missing = other_tensors();
   missing.erase("0.bias");
-  EXPECT_THROW(learner.pack(missing, learner.weights().values), std::logic_error);
+  EXPECT_THROW(learner.pack(missing, learner.weights()), std::logic_error);
   Tensors transposed = other_tensors();
   transposed.at("0.weight").shape = {3, 1};
-  EXPECT_THROW(learner.pack(transposed, learner.weights().values), std::logic_error);
+  EXPECT_THROW(learner.pack(transposed, learner.weights()), std::logic_error);
 }
 
 }  // namespace

@@ -1,3 +1,3 @@
 paceline_test(parallel
   SOURCES engine_test.cpp formulas_test.cpp
-  LIBRARIES paceline_parallel paceline_cpu reference)
+  LIBRARIES paceline_parallel comparison)

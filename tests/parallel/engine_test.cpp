@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "comm/simulation.h"
-#include "cpu/case_learner.h"
+#include "cpu/paths.h"
 #include "parallel/ensemble.h"
 
 namespace paceline {
@@ -14,6 +14,7 @@ namespace {
 
 using reference::Case;
 using testing::CaseLearner;
+using testing::distance;
 
 constexpr int kCases = 80;
 
@@ -38,17 +39,10 @@ Result train_together(const Case& test_case, const ParallelSettings& settings, i
     const CaseLearner engine(test_case, options);
     Ensemble ensemble({settings, peers, *engine.learner, engine.optimizer, stages});
     const Tally tally = total_of(ensemble.train(engine.steps));
-    const Tensors weights = ensemble.unpack(ensemble.weights().values);
+    const Tensors weights = ensemble.unpack(ensemble.weights());
     if (peers.rank() == workers - 1) result = {weights, tally};
   });
   return result;
-}
-
-double distance(const std::vector<float>& one, const std::vector<float>& other) {
-  double largest = 0;
-  for (size_t i = 0; i < one.size(); ++i)
-    largest = std::max<double>(largest, std::abs(one[i] - other[i]));
-  return largest;
 }
 
 /// A ReLU or a pool that rounding flips gives other weights, so a test allows for one such case.

@@ -32,8 +32,8 @@ double target_of(uint32_t row, int weight) {
 class SpringLearner : public Learner {
  public:
   const std::vector<TensorSlot>& slots() const override { return slots_; }
-  FlatSpan weights() override { return {weights_}; }
-  FlatSpan gradients() override { return {gradients_}; }
+  std::span<float> weights() override { return weights_; }
+  std::span<float> gradients() override { return gradients_; }
 
   Tally gradient(const Batch& batch, Reducer* reducer) override {
     for (int i = 0; i < kWeights; ++i) {
@@ -68,7 +68,7 @@ class Formulas : public ::testing::Test {
     simulate_workers(workers_, {}, [&](Communicator& peers) {
       SpringLearner learner;
       const Optimizer optimizer({.learning_rate = kRate, .momentum = momentum_},
-                                learner.gradients().values.size());
+                                learner.gradients().size());
       Ensemble ensemble({settings_, peers, learner, optimizer});
       std::vector<Step> steps;
       for (int step = 0; step < kSteps; ++step) {
@@ -79,7 +79,7 @@ class Formulas : public ::testing::Test {
                          facts});
         if (std::ssize(steps) < chunk) continue;
         EXPECT_EQ(total_of(ensemble.train(std::exchange(steps, {}))).samples, chunk * batch_size_);
-        const std::span<float> weights = ensemble.weights().values;
+        const std::span<float> weights = ensemble.weights();
         EXPECT_THAT(weights.first(SpringLearner::kGap), ElementsAre(0, 0));
         if (peers.rank() == 0)
           models.emplace_back(weights.begin() + SpringLearner::kGap, weights.end());

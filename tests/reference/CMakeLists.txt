@@ -6,6 +6,9 @@ target_link_libraries(reference PUBLIC paceline_base)
 # Without contraction, a seed gives the same case on every processor.
 target_compile_options(reference PRIVATE -O2 -ffp-contract=off)
 
+add_library(comparison STATIC comparison.cpp)
+target_link_libraries(comparison PUBLIC paceline_cpu reference)
+
 find_package(nlohmann_json REQUIRED)
 
 paceline_test(reference

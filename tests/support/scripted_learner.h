@@ -29,8 +29,8 @@ class ScriptedLearner : public Learner {
   size_t most_rows_inferred = 0;
 
   const std::vector<TensorSlot>& slots() const override { return slots_; }
-  FlatSpan weights() override { return {weight}; }
-  FlatSpan gradients() override { return {gradient_}; }
+  std::span<float> weights() override { return weight; }
+  std::span<float> gradients() override { return gradient_; }
 
   Tally gradient(const Batch& batch, Reducer* /*reducer*/) override {
     batches.push_back({{batch.rows.begin(), batch.rows.end()}, batch.epoch, batch.position});

@@ -57,7 +57,7 @@ class Dropout final : public Op {
     const Batch& batch = *context.batch;
     const Shape& shape = output_.layout.shape;
     const Area area{static_cast<int>(shape.pixels()), shape.channels};
-    const float scale = rate_ < 1 ? static_cast<float>(1 / (1 - rate_)) : 0;
+    const float scale = DropoutMask::scale(rate_);
     for (int64_t sample = 0; sample < context.samples.size(); ++sample) {
       const DropoutMask mask(seed_, batch.epoch, batch.position + context.samples.begin + sample,
                              stream_, rate_);

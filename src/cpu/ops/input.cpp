@@ -140,13 +140,11 @@ class ReadInput final : public Op {
       targets_.push_back(layout.offset(pixel / shape.width + preprocessing.pad,
                                        pixel % shape.width + preprocessing.pad));
     }
-    const double divisor = preprocessing.divisor;
     centre_ = Buffer<float>(pixels * shape.channels);
     scale_ = Buffer<float>(centre_.size());
     for (int64_t value = 0; value < pixels * shape.channels; ++value) {
-      const int64_t channel = value % shape.channels;
-      centre_[value] = static_cast<float>(preprocessing.mean[channel] * divisor);
-      scale_[value] = static_cast<float>(1 / (preprocessing.deviation[channel] * divisor));
+      centre_[value] = preprocessing.centre(value % shape.channels);
+      scale_[value] = preprocessing.scale(value % shape.channels);
     }
   }
 

@@ -3,19 +3,6 @@
 namespace paceline::cpu {
 namespace {
 
-/// A window along one axis: the part inside the input, and its length with the padding.
-struct Span {
-  int begin;
-  int size;
-  int padded_size;
-};
-
-Span span_of(const Window& window, int Extent::*axis, int index, int length) {
-  const int begin = index * window.stride.*axis - window.before.*axis;
-  const int end = std::min(begin + window.size.*axis, length + window.after.*axis);
-  return {std::max(begin, 0), std::min(end, length) - std::max(begin, 0), end - begin};
-}
-
 /// Any max or average pool that is not fused into a conv.
 class Pool final : public Op {
  public:
@@ -31,9 +18,9 @@ class Pool final : public Op {
     const Layout& layout = input_->layout;
     const Window& window = setup.node.window;
     for (int row = 0; row < output_.layout.shape.height; ++row) {
-      const Span down = span_of(window, &Extent::height, row, layout.shape.height);
+      const Reach down = window.reach(&Extent::height, row, layout.shape.height);
       for (int column = 0; column < output_.layout.shape.width; ++column) {
-        const Span across = span_of(window, &Extent::width, column, layout.shape.width);
+        const Reach across = window.reach(&Extent::width, column, layout.shape.width);
         windows_.push_back({layout.offset(down.begin, across.begin), down.size, across.size,
                             1 / static_cast<float>(down.padded_size * across.padded_size)});
       }

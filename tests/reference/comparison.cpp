@@ -1,32 +1,27 @@
-#include "cpu/comparison.h"
+#include "reference/comparison.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-
-#include "cpu/emulated_kernels.h"
+#include <cstdlib>
+#include <numeric>
 
 namespace paceline::testing {
 namespace {
 
 using reference::Case;
 
-template <class One, class Other>
-double distance(const One& one, const Other& other) {
-  double largest = 0;
-  for (size_t i = 0; i < one.size(); ++i) {
-    const double gap = std::abs(one[i] - other[i]);
-    largest = std::isnan(gap) ? INFINITY : std::max(largest, gap);
-  }
-  return largest;
-}
-
 double magnitude(const std::vector<double>& values) {
   return distance(values, std::vector<double>(values.size()));
 }
 
 }  // namespace
+
+int case_count() {
+  const char* count = std::getenv("PACELINE_TEST_CASES");
+  return count != nullptr ? std::stoi(count) : 200;
+}
 
 Expected run_reference(const Case& test_case) {
   Expected expected{.start = reference::widen(reference::random_tensors(test_case))};
@@ -44,8 +39,7 @@ Expected run_reference(const Case& test_case) {
 }
 
 std::string differences(const Case& test_case, const Expected& expected,
-                        const cpu::Options& options) {
-  const CaseLearner engine(test_case, options);
+                        const CaseLearner& engine) {
   const Tally tally = total_of(engine.learner->train(engine.steps));
   std::vector<float> logits(expected.logits.size());
   engine.learner->infer(test_case.data, test_case.steps.front().rows, logits);
@@ -67,8 +61,7 @@ std::string differences(const Case& test_case, const Expected& expected,
   return found;
 }
 
-double gradient_error(const Case& test_case, const cpu::Options& options) {
-  const CaseLearner engine(test_case, options);
+double gradient_error(const Case& test_case, const CaseLearner& engine) {
   engine.learner->gradient(engine.steps.front().batch, nullptr);
   const reference::Trainer trainer(test_case.model, test_case.optimizer, test_case.input(),
                                    reference::widen(reference::random_tensors(test_case)));
@@ -84,19 +77,29 @@ double gradient_error(const Case& test_case, const cpu::Options& options) {
   return std::sqrt(errors / squares);
 }
 
-std::string planned_ops(const Case& test_case, const cpu::Options& options) {
-  const Network network = resolve_network(test_case.model, test_case.input(), test_case.classes);
-  std::string ops;
-  for (const cpu::PhaseSummary& phase : cpu::summarise_plan(network, options).phases) {
-    for (const std::string& op : phase.ops) ops += phase.split + ": " + op + "\n";
-  }
-  return ops;
+Case two_feature_case(std::vector<Layer> layers, const std::vector<float>& first) {
+  auto values = std::make_shared<std::vector<float>>();
+  for (const float value : first) values->insert(values->end(), {value, 0});
+  const Shape shape = Shape::features(2);
+  Case test_case{.data = {shape, Element::kFloat, std::ssize(first), values->data(), values,
+                          std::vector<int32_t>(first.size(), 1)},
+                 .preprocessing = {.shape = shape, .mean = {0, 0}, .deviation = {1, 1}},
+                 .classes = 2,
+                 .model = {.layers = std::move(layers)},
+                 .batch_size = static_cast<int>(first.size()),
+                 .steps = {{.rows = std::vector<uint32_t>(first.size())}}};
+  std::iota(test_case.steps[0].rows.begin(), test_case.steps[0].rows.end(), 0);
+  return test_case;
 }
 
-std::vector<const cpu::Kernels*> all_kernels() {
-  std::vector<const cpu::Kernels*> tables = cpu::supported_kernels();
-  tables.push_back(&emulated_avx512_kernels());
-  return tables;
+void smooth(std::vector<Layer>& layers) {
+  for (Layer& layer : layers) {
+    if (layer.type == LayerType::kRelu) layer.type = LayerType::kTanh;
+    if (layer.type == LayerType::kMaxPool) layer.type = LayerType::kAvgPool;
+    layer.eps = 1;
+    smooth(layer.layers);
+    smooth(layer.shortcut);
+  }
 }
 
 }  // namespace paceline::testing

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include "base/portable.h"
+
+namespace paceline::cuda {
+
+/// A few numbers that one thread keeps in registers, and moves with one instruction.
+template <class Number, int kCount>
+struct alignas(sizeof(Number) * kCount < 16 ? sizeof(Number) * kCount : 16) Pack {
+  Number at[kCount];
+
+  PACELINE_ELEMENTWISE Number& operator[](int index) { return at[index]; }
+  PACELINE_ELEMENTWISE const Number& operator[](int index) const { return at[index]; }
+  PACELINE_ELEMENTWISE Pack& operator+=(const Pack& other) {
+    for (int i = 0; i < kCount; ++i) at[i] += other[i];
+    return *this;
+  }
+};
+
+/// A thread works on this many neighbouring channels of a pixel.
+inline constexpr int kQuad = 4;
+using Quad = Pack<float, kQuad>;
+
+template <class Make>
+PACELINE_ELEMENTWISE auto quad_of(const Make& make) {
+  return Pack<decltype(make(0)), kQuad>{{make(0), make(1), make(2), make(3)}};
+}
+
+/// Rounds to the nearest, and ties to the even.
+PACELINE_ELEMENTWISE uint16_t to_bf16(float value) {
+  constexpr uint16_t kNan = 0x7FC0;
+  const auto bits = std::bit_cast<uint32_t>(value);
+  return std::isnan(value) ? kNan : static_cast<uint16_t>((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+
+PACELINE_ELEMENTWISE float from_bf16(uint16_t bits) {
+  return std::bit_cast<float>(uint32_t{bits} << 16);
+}
+
+/// An array on the card: pixel after pixel of `channels` numbers, with no gaps. All the threads of
+/// a launch take the same side of each branch here, which costs them little.
+struct Values {
+  void* data = nullptr;
+  int channels = 1;
+  bool bf16 = false;
+
+  PACELINE_ELEMENTWISE explicit operator bool() const { return data != nullptr; }
+
+  PACELINE_ELEMENTWISE float at(int index) const {
+    return bf16 ? from_bf16(static_cast<const uint16_t*>(data)[index])
+                : static_cast<const float*>(data)[index];
+  }
+
+  PACELINE_ELEMENTWISE void set(int index, float value) const {
+    if (bf16) {
+      static_cast<uint16_t*>(data)[index] = to_bf16(value);
+    } else {
+      static_cast<float*>(data)[index] = value;
+    }
+  }
+
+  /// From `channel` on, which starts a quad. Those past the last are zero.
+  PACELINE_ELEMENTWISE Quad load(int pixel, int channel) const {
+    const int index = pixel * channels + channel;
+    if (channels % kQuad != 0)
+      return quad_of([&](int i) { return channel + i < channels ? at(index + i) : 0.0F; });
+    if (!bf16) return static_cast<const Quad*>(data)[index >> 2];
+    const auto halves = static_cast<const Pack<uint16_t, kQuad>*>(data)[index >> 2];
+    return quad_of([&](int i) { return from_bf16(halves[i]); });
+  }
+
+  PACELINE_ELEMENTWISE void store(int pixel, int channel, const Quad& quad) const {
+    const int index = pixel * channels + channel;
+    if (channels % kQuad != 0) {
+      for (int i = 0; i < kQuad; ++i) {
+        if (channel + i < channels) set(index + i, quad[i]);
+      }
+    } else if (bf16) {
+      static_cast<Pack<uint16_t, kQuad>*>(data)[index >> 2] =
+          quad_of([&](int i) { return to_bf16(quad[i]); });
+    } else {
+      static_cast<Quad*>(data)[index >> 2] = quad;
+    }
+  }
+};
+
+/// Where an op puts its input's gradient. It has no array if none is needed.
+struct Sink {
+  Values values;
+  /// Another consumer of that input has been there first.
+  bool adds = false;
+
+  PACELINE_ELEMENTWISE void put(int index, float value) const {
+    values.set(index, adds ? values.at(index) + value : value);
+  }
+
+  PACELINE_ELEMENTWISE void put(int pixel, int channel, Quad quad) const {
+    if (!values) return;
+    if (adds) quad += values.load(pixel, channel);
+    values.store(pixel, channel, quad);
+  }
+};
+
+}  // namespace paceline::cuda

@@ -1,0 +1,50 @@
+# The module, if all that it needs is found. Linking these libraries into the program would add
+# their loading to every command.
+
+include(CheckLanguage)
+check_language(CUDA)
+find_package(CUDAToolkit 12 QUIET)
+set(hints HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_DIR})
+find_path(CUDNN_INCLUDE_DIR cudnn_graph.h ${hints})  # Which cuDNN has from version 9 on.
+find_library(CUDNN_LIBRARY cudnn ${hints})
+find_path(NCCL_INCLUDE_DIR nccl.h ${hints})
+find_library(NCCL_LIBRARY nccl ${hints})
+
+if(NOT CMAKE_CUDA_COMPILER OR NOT CUDAToolkit_FOUND)
+  set(missing "the CUDA toolkit, 12 or later")
+elseif(NOT CUDNN_INCLUDE_DIR OR NOT CUDNN_LIBRARY)
+  set(missing "cuDNN 9")
+elseif(NOT NCCL_INCLUDE_DIR OR NOT NCCL_LIBRARY)
+  set(missing "NCCL")
+endif()
+if(missing)
+  # So that the next configuration looks again.
+  unset(CMAKE_CUDA_COMPILER CACHE)
+  if(PACELINE_CUDA STREQUAL "ON")
+    message(FATAL_ERROR "PACELINE_CUDA is ON, but ${missing} was not found")
+  elseif(CUDAToolkit_FOUND)
+    message(WARNING "Building without the CUDA back end, since ${missing} was not found")
+  endif()
+  return()
+endif()
+
+# Machine code for Ampere, which Ada runs too, and for Hopper; PTX for all that is newer.
+set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "The cards to compile for")
+enable_language(CUDA)
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_EXTENSIONS OFF)
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows it from 3.25.2 on.
+
+add_library(paceline_nvidia STATIC blas.cpp calls.cpp collective.cpp descriptor.cpp dnn.cpp)
+target_include_directories(paceline_nvidia SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR} ${NCCL_INCLUDE_DIR})
+target_link_libraries(paceline_nvidia
+  PUBLIC paceline_base CUDA::cudart_static CUDA::cublasLt ${CUDNN_LIBRARY} ${NCCL_LIBRARY})
+
+add_library(paceline_cuda MODULE card.cpp kernels.cu)
+target_link_libraries(paceline_cuda PRIVATE paceline_nvidia)
+# Kernels call constexpr functions of the standard library, and flush denormals as the CPU's do.
+target_compile_options(paceline_cuda PRIVATE
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--ftz=true;-lineinfo>")
+set_target_properties(paceline_cuda PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CUDA_VISIBILITY_PRESET hidden)
+add_dependencies(paceline_card paceline_cuda)

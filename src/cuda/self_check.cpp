@@ -1,0 +1,188 @@
+// The back end's check of itself against the CPU, before it is trusted with a user's run.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "cpu/cpu.h"
+#include "cuda/backend.h"
+#include "graph/initialise.h"
+
+namespace paceline::cuda {
+namespace {
+
+constexpr int kSamples = 8;
+/// In the order of Precision. A wrong layout or formula gives about 1.
+constexpr std::array kTolerances{0.01, 0.1};
+
+/// The twin that is compared starts from weights that pass gradients, which the recipe's may not,
+/// and its batch norm does not magnify rounding. bf16 would often tip a ReLU or a max pool the
+/// other way, so there it is `smooth`.
+void make_steady(std::vector<Layer>& layers, bool smooth) {
+  for (Layer& layer : layers) {
+    if (smooth && layer.type == LayerType::kRelu) layer.type = LayerType::kTanh;
+    if (smooth && layer.type == LayerType::kMaxPool) layer.type = LayerType::kAvgPool;
+    layer.eps = 1;
+    layer.init = layer.bias_init = std::nullopt;
+    make_steady(layer.layers, smooth);
+    make_steady(layer.shortcut, smooth);
+  }
+}
+
+Network steady_twin(const Network& network, Precision precision) {
+  ModelSettings model = network.model;
+  model.init = {InitialiserType::kLecunUniform};
+  model.bias_init = Initialiser{};
+  make_steady(model.layers, precision == Precision::kBf16);
+  Network twin = resolve_network(model, network.input, network.classes);
+  twin.target = network.target;
+  for (size_t index = 0; index < twin.parameters.size(); ++index)
+    twin.parameters[index].frozen = network.parameters[index].frozen;
+  return twin;
+}
+
+/// Noise of about the real data's scale. Unlike a plain background, it gives a max pool no ties.
+Dataset made_up_data(const Network& network, const Preprocessing& preprocessing, RandomKey key) {
+  const Shape& shape = preprocessing.shape;
+  const auto noise = [](RandomKey of, size_t index) { return 4 * of.uniform(index) - 2; };
+  const auto floats = std::make_shared<std::vector<float>>(kSamples * shape.size());
+  for (size_t index = 0; index < floats->size(); ++index) {
+    const auto channel = static_cast<int64_t>(index % shape.channels);
+    (*floats)[index] = preprocessing.centre(channel) +
+                       static_cast<float>(noise(key / 0, index)) / preprocessing.scale(channel);
+  }
+  Dataset data{shape, Element::kFloat, kSamples, floats->data(), floats};
+  if (preprocessing.form().element == Element::kByte) {
+    const auto bytes = std::make_shared<std::vector<uint8_t>>();
+    for (const float value : *floats)
+      bytes->push_back(static_cast<uint8_t>(std::clamp(value, 0.0F, 255.0F)));
+    data = {shape, Element::kByte, kSamples, bytes->data(), bytes};
+  }
+  for (int sample = 0; sample < kSamples; ++sample) {
+    if (network.target) {
+      const auto output = static_cast<float>(noise(key / 1, sample));
+      data.targets.push_back(static_cast<float>(network.target->target_of(output)));
+    } else {
+      data.labels.push_back(static_cast<int32_t>((key / 1).below(sample, network.classes)));
+    }
+  }
+  return data;
+}
+
+/// Sets of tensors, by what they are.
+using Results = std::map<std::string, Tensors>;
+
+/// Two steps, since a card runs the first directly and the second from a captured graph.
+void add_training(Results& results, Learner& learner, const Batch& batch) {
+  // The velocity shows the gradients exactly, where the weights would round them away.
+  const Optimizer optimizer({.learning_rate = 1e-3, .momentum = 0.5}, learner.gradients().size(),
+                            learner.groups());
+  const Step step{batch, optimizer.update({})};
+  const Tally tally = total_of(learner.train(std::array{step, step}));
+  results["the values"] = learner.unpack(learner.weights());
+  results["the gradient"] = learner.unpack(optimizer.state(0));
+  results["the loss"]["a step"].values = {static_cast<float>(tally.loss)};
+}
+
+Results results_of(Learner& learner, const Network& network, const Dataset& data, int batch_size) {
+  learner.pack(initial_weights(network, 0), learner.weights());
+  const Rows rows = all_rows(data);
+  Results results;
+  std::vector<float>& logits = results["the outputs"]["inference"].values;
+  logits.resize(rows.size() * network.classes);
+  learner.infer(data, rows, logits);
+  Batch batch{.data = &data, .rows = std::span(rows).first(batch_size)};
+  batch.stand_alone();
+  if (batch_size > 0) add_training(results, learner, batch);
+  return results;
+}
+
+double squares_of(const std::vector<float>& values) {
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+}
+
+Disagreement largest_difference(const Results& wanted, const Results& found) {
+  // A tensor that is all rounding, such as the gradient of a bias before batch norm, is measured
+  // against this share of its whole set.
+  constexpr double kFloor = 0.03;
+  Disagreement worst;
+  for (const auto& [set, tensors] : wanted) {
+    double all_squares = 1e-30;
+    for (const auto& [name, tensor] : tensors) all_squares += squares_of(tensor.values);
+    for (const auto& [name, tensor] : tensors) {
+      std::vector<float> errors = found.at(set).at(name).values;
+      std::ranges::transform(errors, tensor.values, errors.begin(), std::minus());
+      double share = std::sqrt(squares_of(errors) /
+                               (squares_of(tensor.values) + kFloor * kFloor * all_squares));
+      if (std::isnan(share)) share = INFINITY;
+      if (share >= worst.share) worst = {share, fmt::format("{} of {}", set, name)};
+    }
+  }
+  return worst;
+}
+
+double tolerance_of(const Options& options) {
+  return kTolerances[static_cast<int>(options.precision)];
+}
+
+/// For the few samples alone, with the methods of the whole batch.
+Options scaled_down(Options options) {
+  options.joined = false;
+  if (options.batch_size <= kSamples) return options;
+  options.tuning.library_work = options.tuning.library_work / options.batch_size * kSamples;
+  options.batch_size = kSamples;
+  return options;
+}
+
+void require_within_tolerance(const Card& card, const Disagreement& found, const Options& options) {
+  const std::string finding =
+      fmt::format("on a small batch in {}, {} differs from the CPU by {:.2g}% ({})",
+                  options.precision == Precision::kBf16 ? "bf16" : "fp32", name_of(card),
+                  100 * found.share, found.where);
+  if (found.share <= tolerance_of(options)) return log::train.debug(finding);
+  fail("{}. That is above the tolerance of {}%, so its results cannot be trusted; use --device cpu",
+       finding, 100 * tolerance_of(options));
+}
+
+}  // namespace
+
+Disagreement compare_with_cpu(const std::shared_ptr<Card>& card, const Network& network,
+                              const Preprocessing& preprocessing, const Options& options) {
+  // A fault shows on any samples, and a choice that rounding has tipped only on some.
+  constexpr int kTries = 3;
+  const Network twin = steady_twin(network, options.precision);
+  Options alone = scaled_down(options);
+  const cpu::Options on_cpu{
+      .batch_size = alone.batch_size, .seed = options.seed, .augment = options.augment};
+  Disagreement least{INFINITY};
+  for (int attempt = 0; attempt < kTries && least.share > tolerance_of(options); ++attempt) {
+    const Dataset data =
+        made_up_data(twin, preprocessing, RandomKey(attempt, RandomUse::kInitialise));
+    alone.lasting_data = {&data};
+    const auto results = [&](const std::unique_ptr<Learner>& learner) {
+      return results_of(*learner, twin, data, alone.batch_size);
+    };
+    const Disagreement found =
+        largest_difference(results(cpu::make_learner(twin, preprocessing, on_cpu)),
+                           results(make_learner(card, twin, preprocessing, alone)));
+    if (found.share <= least.share) least = found;
+  }
+  return least;
+}
+
+void require_agreement_with_cpu(const std::shared_ptr<Card>& card, const Network& network,
+                                const Preprocessing& preprocessing, const Options& options) {
+  // ReLUs and max pools are checked in fp32 alone, so bf16 takes both checks.
+  Options checked = options;
+  for (const Precision precision : std::set{Precision::kFp32, options.precision}) {
+    checked.precision = precision;
+    require_within_tolerance(*card, compare_with_cpu(card, network, preprocessing, checked),
+                             checked);
+  }
+}
+
+}  // namespace paceline::cuda
