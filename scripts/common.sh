@@ -54,8 +54,26 @@ install_packages() {
 
 # configure FOLDER [CMAKE_OPTION]...
 configure() {
+  if [[ ${PACELINE_CUDA:=AUTO} == ON ]]; then provide_cuda; fi
   cmake -S "$root" -B "$root/$1" -G Ninja --log-level=WARNING -DPACELINE_MPI="$PACELINE_MPI" \
-    -DPACELINE_CUDA="${PACELINE_CUDA:-AUTO}" "${@:2}" >&2
+    -DPACELINE_CUDA="$PACELINE_CUDA" "${@:2}" >&2
+}
+
+# Where there is no CUDA toolkit, makes one in .venv-cuda from NVIDIA's wheels, and tells CMake.
+provide_cuda() {
+  local python toolkit library
+  if [[ -n ${CUDAToolkit_ROOT:-} ]] || PATH=$PATH:/usr/local/cuda/bin command -v nvcc >/dev/null; then
+    return
+  fi
+  install_packages python3-venv
+  make_venv cuda
+  toolkit=$(echo "$root"/.venv-cuda/lib/python*/site-packages/nvidia/cu13)
+  # The wheels keep cuDNN and NCCL apart, and lack the names that a linker looks for.
+  ln -sfr "$toolkit"/../{cudnn,nccl}/include/*.h "$toolkit/include"
+  ln -sfr "$toolkit"/../{cudnn,nccl}/lib/*.so.* "$toolkit/lib"
+  for library in "$toolkit"/lib/*.so.*; do ln -sfr "$library" "${library%%.so.*}.so"; done
+  ln -sfn lib "$toolkit/lib64"
+  export CUDAToolkit_ROOT=$toolkit
 }
 
 # compile FOLDER TARGET

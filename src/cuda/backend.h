@@ -38,18 +38,8 @@ std::unique_ptr<CardLearner> make_learner(std::shared_ptr<Card> card, const Netw
                                           const Preprocessing& preprocessing,
                                           const Options& options);
 
-/// How far the card's results are from the CPU's, as a share of their size.
-struct Disagreement {
-  double share = 0;
-  /// Where it is largest, such as "the gradient of 0.weight".
-  std::string where;
-};
-
-/// Trains a few made-up samples on both, through the kernels and libraries that `options` would.
-Disagreement compare_with_cpu(const std::shared_ptr<Card>& card, const Network& network,
-                              const Preprocessing& preprocessing, const Options& options);
-
-/// Throws RunError if that is above the tolerance for the precision.
+/// Runs a few made-up samples on both, through our kernels and the libraries that `options` would
+/// use. Throws RunError if they differ by more than the tolerance that docs/gpu.md states.
 void require_agreement_with_cpu(const std::shared_ptr<Card>& card, const Network& network,
                                 const Preprocessing& preprocessing, const Options& options);
 

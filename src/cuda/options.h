@@ -17,8 +17,9 @@ struct Tuning {
   /// each of its sums so many terms. Below that, the launches that our kernel saves count for more.
   int64_t library_work = 4'000'000;
   int64_t library_terms = 32;
-  /// Threads share a sum only if each is left with this many terms.
-  int terms_per_thread = 4;
+  /// Threads share a sum only if each is left with this many terms. On a card that is not full,
+  /// more threads cost nothing, and each term costs a wait for memory.
+  int terms_per_thread = 1;
   /// Inference takes as many samples at once as have this many values in all their layers.
   int64_t inference_values = 32 << 20;
   /// A data set stays on the card if it takes at most this share of the free memory.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <set>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -16,12 +15,12 @@ namespace paceline::cuda {
 namespace {
 
 constexpr int kSamples = 8;
-/// In the order of Precision. A wrong layout or formula gives about 1.
-constexpr std::array kTolerances{0.01, 0.1};
+// Tolerances. A wrong layout or formula gives about 1.
+constexpr double kTight = 0.005;
+constexpr double kLoose = 0.1;
 
 /// The twin that is compared starts from weights that pass gradients, which the recipe's may not,
-/// and its batch norm does not magnify rounding. bf16 would often tip a ReLU or a max pool the
-/// other way, so there it is `smooth`.
+/// and its batch norm does not magnify rounding.
 void make_steady(std::vector<Layer>& layers, bool smooth) {
   for (Layer& layer : layers) {
     if (smooth && layer.type == LayerType::kRelu) layer.type = LayerType::kTanh;
@@ -33,11 +32,11 @@ void make_steady(std::vector<Layer>& layers, bool smooth) {
   }
 }
 
-Network steady_twin(const Network& network, Precision precision) {
+Network steady_twin(const Network& network, bool smooth) {
   ModelSettings model = network.model;
   model.init = {InitialiserType::kLecunUniform};
   model.bias_init = Initialiser{};
-  make_steady(model.layers, precision == Precision::kBf16);
+  make_steady(model.layers, smooth);
   Network twin = resolve_network(model, network.input, network.classes);
   twin.target = network.target;
   for (size_t index = 0; index < twin.parameters.size(); ++index)
@@ -73,6 +72,13 @@ Dataset made_up_data(const Network& network, const Preprocessing& preprocessing,
   return data;
 }
 
+/// How far the card's results are from the CPU's, as a share of their size.
+struct Disagreement {
+  double share = 0;
+  /// Where it is largest, such as "the gradient of 0.weight".
+  std::string where;
+};
+
 /// Sets of tensors, by what they are.
 using Results = std::map<std::string, Tensors>;
 
@@ -85,7 +91,7 @@ void add_training(Results& results, Learner& learner, const Batch& batch) {
   const Tally tally = total_of(learner.train(std::array{step, step}));
   results["the values"] = learner.unpack(learner.weights());
   results["the gradient"] = learner.unpack(optimizer.state(0));
-  results["the loss"]["a step"].values = {static_cast<float>(tally.loss)};
+  results["the loss"]["training"].values = {static_cast<float>(tally.loss)};
 }
 
 Results results_of(Learner& learner, const Network& network, const Dataset& data, int batch_size) {
@@ -125,11 +131,8 @@ Disagreement largest_difference(const Results& wanted, const Results& found) {
   return worst;
 }
 
-double tolerance_of(const Options& options) {
-  return kTolerances[static_cast<int>(options.precision)];
-}
-
-/// For the few samples alone, with the methods of the whole batch.
+/// For the few samples alone. The same layers go to the libraries as for the whole batch, though
+/// those may choose other algorithms.
 Options scaled_down(Options options) {
   options.joined = false;
   if (options.batch_size <= kSamples) return options;
@@ -138,50 +141,58 @@ Options scaled_down(Options options) {
   return options;
 }
 
-void require_within_tolerance(const Card& card, const Disagreement& found, const Options& options) {
-  const std::string finding =
-      fmt::format("on a small batch in {}, {} differs from the CPU by {:.2g}% ({})",
-                  options.precision == Precision::kBf16 ? "bf16" : "fp32", name_of(card),
-                  100 * found.share, found.where);
-  if (found.share <= tolerance_of(options)) return log::train.debug(finding);
-  fail("{}. That is above the tolerance of {}%, so its results cannot be trusted; use --device cpu",
-       finding, 100 * tolerance_of(options));
+/// One comparison.
+struct Trial {
+  Precision precision;
+  /// With tanh for ReLU, and average pools for max pools.
+  bool smooth;
+  double tolerance;
+};
+
+/// In a large net, rounding always tips some ReLUs and max pools the other way, which moves the
+/// gradients by up to a percent, and in bf16 by far more. So the tight comparison is without them.
+std::vector<Trial> trials_for(const Options& options) {
+  if (options.batch_size == 0) return {{Precision::kFp32, false, kTight}};
+  return {{options.precision, true, options.precision == Precision::kFp32 ? kTight : kLoose},
+          {Precision::kFp32, false, kLoose}};
 }
 
-}  // namespace
-
-Disagreement compare_with_cpu(const std::shared_ptr<Card>& card, const Network& network,
-                              const Preprocessing& preprocessing, const Options& options) {
-  // A fault shows on any samples, and a choice that rounding has tipped only on some.
+Disagreement compare(const std::shared_ptr<Card>& card, const Network& network,
+                     const Preprocessing& preprocessing, Options options, const Trial& trial) {
+  // A fault shows on any samples, and bad luck in rounding only on some.
   constexpr int kTries = 3;
-  const Network twin = steady_twin(network, options.precision);
-  Options alone = scaled_down(options);
+  const Network twin = steady_twin(network, trial.smooth);
+  options.precision = trial.precision;
   const cpu::Options on_cpu{
-      .batch_size = alone.batch_size, .seed = options.seed, .augment = options.augment};
+      .batch_size = options.batch_size, .seed = options.seed, .augment = options.augment};
   Disagreement least{INFINITY};
-  for (int attempt = 0; attempt < kTries && least.share > tolerance_of(options); ++attempt) {
+  for (int attempt = 0; attempt < kTries && least.share > trial.tolerance; ++attempt) {
     const Dataset data =
         made_up_data(twin, preprocessing, RandomKey(attempt, RandomUse::kInitialise));
-    alone.lasting_data = {&data};
+    options.lasting_data = {&data};
     const auto results = [&](const std::unique_ptr<Learner>& learner) {
-      return results_of(*learner, twin, data, alone.batch_size);
+      return results_of(*learner, twin, data, options.batch_size);
     };
+    const Results wanted = results(cpu::make_learner(twin, preprocessing, on_cpu));
     const Disagreement found =
-        largest_difference(results(cpu::make_learner(twin, preprocessing, on_cpu)),
-                           results(make_learner(card, twin, preprocessing, alone)));
+        largest_difference(wanted, results(make_learner(card, twin, preprocessing, options)));
     if (found.share <= least.share) least = found;
   }
   return least;
 }
 
+}  // namespace
+
 void require_agreement_with_cpu(const std::shared_ptr<Card>& card, const Network& network,
                                 const Preprocessing& preprocessing, const Options& options) {
-  // ReLUs and max pools are checked in fp32 alone, so bf16 takes both checks.
-  Options checked = options;
-  for (const Precision precision : std::set{Precision::kFp32, options.precision}) {
-    checked.precision = precision;
-    require_within_tolerance(*card, compare_with_cpu(card, network, preprocessing, checked),
-                             checked);
+  for (const Trial& trial : trials_for(options)) {
+    const Disagreement found = compare(card, network, preprocessing, scaled_down(options), trial);
+    const std::string finding = fmt::format(
+        "on a small batch, {} differs from the CPU by {:.3g}% in {}, where the tolerance is {}%",
+        name_of(*card), 100 * found.share, found.where, 100 * trial.tolerance);
+    if (found.share > trial.tolerance)
+      fail("{}. Its results cannot be trusted; use --device cpu", finding);
+    log::train.debug(finding);
   }
 }
 

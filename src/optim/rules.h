@@ -149,17 +149,20 @@ PACELINE_ELEMENTWISE void for_each_group(const Update& u, size_t begin, size_t e
   }
 }
 
+PACELINE_ELEMENTWISE Update for_group(Update u, const Group& group) {
+  u.rate *= group.rate;
+  u.decay *= group.decay;
+  u.shrink *= group.rate * group.decay;
+  return u;
+}
+
 /// Updates `count` weights from number `begin` on. `gradients` starts at the first of them.
 PACELINE_ELEMENTWISE void update_range(const Update& u, float* weights, const float* gradients,
                                        size_t begin, size_t count) {
-  for_each_group(u, begin, begin + count,
-                 [&](const Group& group, size_t first, size_t size) PACELINE_INLINED {
-                   Update own = u;
-                   own.rate *= group.rate;
-                   own.decay *= group.decay;
-                   own.shrink *= group.rate * group.decay;
-                   update_alike(own, weights, gradients + (first - begin), first, size);
-                 });
+  for_each_group(
+      u, begin, begin + count, [&](const Group& group, size_t first, size_t size) PACELINE_INLINED {
+        update_alike(for_group(u, group), weights, gradients + (first - begin), first, size);
+      });
 }
 
 }  // namespace paceline

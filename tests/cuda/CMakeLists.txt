@@ -3,8 +3,8 @@ target_include_directories(host_card PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(host_card PUBLIC paceline_base)
 
 paceline_test(cuda
-  SOURCES kernels_test.cpp learner_test.cpp like_cpu_test.cpp random_architecture_test.cpp
-    self_check_test.cpp
+  SOURCES kernels_test.cpp learner_test.cpp libraries_test.cpp like_cpu_test.cpp
+    random_architecture_test.cpp self_check_test.cpp
   LIBRARIES comparison host_card paceline_card paceline_parallel)
 
 # What NVIDIA's real libraries can tell without a card.

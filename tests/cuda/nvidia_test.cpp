@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "cuda/nvidia/blas.h"
-#include "cuda/nvidia/dnn.h"
+#include "cuda/nvidia/conv_plans.h"
 #include "cuda/test_cards.h"
 #include "support/run_error.h"
 
@@ -23,12 +23,50 @@ testing::HostCard::Usage library_calls() {
   return card->usage;
 }
 
-TEST(Cudnn, AcceptsTheDescriptionOfEveryPassOfTheRandomConvs) {
+/// From its data sheet. With these, cuDNN's heuristics and plans need no card.
+Descriptor h100() {
+  const std::string json = R"({"deviceName": "NVIDIA H100 80GB HBM3", "deviceVer": 900,
+    "driverVer": 13000, "cudaDeviceId": 0, "pciDeviceId": 0, "isTccDriver": 0,
+    "multiProcessorCount": 132, "warpSize": 32, "supportCoopLaunch": 1, "maxCtasPerSM": 32,
+    "maxGridSize": [2147483647, 65535, 65535], "maxBlockSize": [1024, 1024, 64],
+    "maxThreadsPerBlock": 1024, "maxThreadsPerSM": 2048, "regsPerBlock": 65536,
+    "maxRegistersPerSM": 65536, "maxSharedMemoryPerBlock": 49152,
+    "maxSharedMemoryPerBlockOptin": 232448, "reservedSharedMemoryPerBlock": 1024,
+    "totalGlobalMem": 85029158912, "l2CacheSize": 52428800, "smClockRateKHz": 1980000,
+    "memClockRateKHz": 2619000})";
+  Descriptor card(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
+  check(cudnnBackendSetAttribute(card.get(), CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
+                                 CUDNN_TYPE_CHAR, std::ssize(json) + 1, json.c_str()),
+        "describing a card");
+  return card.finish();
+}
+
+bool has_plan(const Convolution& call, cudnnStatus_t answer = CUDNN_STATUS_SUCCESS) {
+  return try_plans(call, h100(), [&](const Descriptor&, int64_t) { return answer; });
+}
+
+TEST(Cudnn, HasAPlanOnAnH100ForEveryPassOfTheRandomConvs) {
   const std::vector<Convolution> calls = library_calls().convolutions;
   EXPECT_GT(calls.size(), 100);
   for (const Convolution& call : calls) {
-    EXPECT_NO_THROW(describe(call)) << call.input.text() << " to " << call.output.text();
+    EXPECT_TRUE(has_plan(call)) << call.input.text() << " to " << call.output.text();
   }
+}
+
+TEST(Cudnn, HasAPlanOnAnH100ForTheBenchmarksConvsAndFarLargerOnes) {
+  std::vector<Convolution> calls = testing::benchmark_convolutions();
+  for (const Operand result : {Operand::kInput, Operand::kWeights, Operand::kOutput})
+    calls.push_back({result, 512, {64, 32, 32}, {128, 32, 32}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}});
+  for (const Convolution& call : calls) {
+    EXPECT_TRUE(has_plan(call)) << call.input.text() << " to " << call.output.text();
+  }
+}
+
+TEST(Cudnn, ThatFailsIsAnErrorAndNotALackOfAlgorithms) {
+  const Convolution call = testing::benchmark_convolutions().front();
+  EXPECT_FALSE(has_plan(call, CUDNN_STATUS_NOT_SUPPORTED_SHAPE));
+  EXPECT_THAT(testing::run_error_of([&] { has_plan(call, CUDNN_STATUS_EXECUTION_FAILED); }),
+              ::testing::HasSubstr("EXECUTION_FAILED"));
 }
 
 TEST(Cudnn, RefusesShapesThatDoNotFitSoItDoesCheckThem) {

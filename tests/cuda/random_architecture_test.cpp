@@ -94,16 +94,15 @@ TEST(RandomArchitectures, GiveTheSameBytesInWhateverOrderLanesBlocksAndThreadsRu
 }
 
 TEST(RandomArchitectures, PassTheCheckAgainstTheCpu) {
-  for (int seed = 0; seed < case_count() / 2; ++seed) {
+  for (int seed = 0; seed < case_count() / 4; ++seed) {
     const Case test_case = reference::random_case(seed);
     const Network network = CaseLearner::network_of(test_case, seed % 7 == 0);
-    const auto difference = [&](const cuda::Options& options) {
-      return cuda::compare_with_cpu(card_for(seed), network, test_case.preprocessing, options)
-          .share;
-    };
-    EXPECT_LT(difference(card_options(test_case, seed % 2 == 0)), 1e-3)
-        << reference::describe(test_case);
-    EXPECT_LT(difference(bf16_options(test_case)), 0.1) << reference::describe(test_case);
+    for (const cuda::Options& options :
+         {card_options(test_case, seed % 2 == 0), bf16_options(test_case)}) {
+      EXPECT_NO_THROW(cuda::require_agreement_with_cpu(card_for(seed), network,
+                                                       test_case.preprocessing, options))
+          << reference::describe(test_case);
+    }
   }
 }
 

@@ -6,7 +6,6 @@
 namespace paceline {
 namespace {
 
-using ::testing::AllOf;
 using ::testing::HasSubstr;
 
 /// Its own weights are zero, through which no fault would show.
@@ -23,13 +22,13 @@ std::string complaint(double fault, const cuda::Options& options) {
 }
 
 TEST(SelfCheck, RefusesACardThatIsOffByMoreThanTheTolerance) {
-  for (const Precision precision : {Precision::kFp32, Precision::kBf16}) {
-    const cuda::Options options{.batch_size = 1000, .precision = precision};
-    EXPECT_THAT(complaint(1.0001, options), HasSubstr("no RunError"));
-    EXPECT_THAT(complaint(1.03, options),
-                AllOf(HasSubstr("the gradient of"), HasSubstr("tolerance of 1%")));
-    EXPECT_THAT(complaint(NAN, options), HasSubstr("by inf%"));
-  }
+  const cuda::Options fp32{.batch_size = 1000};
+  EXPECT_THAT(complaint(1.0001, fp32), HasSubstr("no RunError"));
+  EXPECT_THAT(complaint(1.01, fp32), HasSubstr("tolerance is 0.5%"));
+  EXPECT_THAT(complaint(NAN, fp32), HasSubstr("by inf%"));
+  const cuda::Options bf16{.batch_size = 1000, .precision = Precision::kBf16};
+  EXPECT_THAT(complaint(1.01, bf16), HasSubstr("no RunError"));
+  EXPECT_THAT(complaint(1.2, bf16), HasSubstr("tolerance is 10%"));
 }
 
 TEST(SelfCheck, CoversALearnerThatOnlyInfers) {

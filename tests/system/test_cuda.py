@@ -128,7 +128,7 @@ def test_a_card_that_disagrees_with_the_cpu_trains_nothing(card, monkeypatch):
     card.recipe([dense(1000), dense(3)])
     monkeypatch.setenv("STAND_IN_FAULT", "1.1")
     card.call("train", "net.toml", "--data=data.npz", "--batch-size=100", CUDA, status=1)
-    assert "above the tolerance of 1%" in card.notes
+    assert "the tolerance is 0.5%" in card.notes
     assert not any(Path().rglob("*.safetensors"))
 
 

@@ -10,52 +10,54 @@
 
 namespace paceline::cuda {
 
-/// A conv's input, as the patches that its filters see.
+/// A conv's input, as the patches that its filters see. With channels last, each row of a patch is
+/// one run of values.
 struct Patches {
-  /// A patch's first pixel, or a value's distance from that.
+  /// A value's row, and its place in the run of that row.
   struct Offset {
     int row;
-    int column;
+    int across;
+  };
+
+  /// Where a patch starts, which may be in the padding.
+  struct Corner {
+    Offset offset;
     int index;
   };
 
   Grid grid;
   Values input;
   Window window;
-  Divisor channels;
-  Divisor kernel_width;
+  /// The values in a row of the input, and in one of a patch.
+  int row_size;
+  Divisor run;
 
   Patches(const Grid& input_grid, const Values& values, const Window& moves)
       : grid(input_grid),
         input(values),
         window(moves),
-        channels(input_grid.channels),
-        kernel_width(moves.size.width) {}
+        row_size(grid.width.value() * grid.channels),
+        run(moves.size.width * grid.channels) {}
 
   /// The values in a patch, and so in a filter.
-  PACELINE_ELEMENTWISE int size() const {
-    return window.size.height * window.size.width * grid.channels;
-  }
+  PACELINE_ELEMENTWISE int size() const { return window.size.height * run.value(); }
 
   /// Of the patch for that product.
-  PACELINE_ELEMENTWISE Offset corner(Place product) const {
+  PACELINE_ELEMENTWISE Corner corner(Place product) const {
     const int row = product.row * window.stride.height - window.before.height;
     const int column = product.column * window.stride.width - window.before.width;
-    return {row, column, grid.pixel({product.sample, row, column}) * grid.channels};
+    return {{row, column * grid.channels},
+            grid.pixel({product.sample, row, column}) * grid.channels};
   }
 
-  /// Of value number `term` in any patch.
-  PACELINE_ELEMENTWISE Offset tap(int term) const {
-    const Divisor::Parts pixel = channels.divide(term);
-    const Divisor::Parts place = kernel_width.divide(pixel.quotient);
-    return {place.quotient, place.remainder,
-            grid.pixel({0, place.quotient, place.remainder}) * grid.channels + pixel.remainder};
-  }
-
-  PACELINE_ELEMENTWISE float at(Offset corner, Offset tap) const {
-    return grid.holds(corner.row + tap.row, corner.column + tap.column)
-               ? input.at(corner.index + tap.index)
-               : 0;
+  /// `numbers` are the input's. The padding is zero.
+  template <class Number>
+  PACELINE_ELEMENTWISE float at(const Number* numbers, Corner corner, Offset tap) const {
+    const bool inside = is_index(corner.offset.row + tap.row, grid.height.value()) &&
+                        is_index(corner.offset.across + tap.across, row_size);
+    // In this form it compiles to a predicated load, so that a thread's loads overlap.
+    const int64_t row = int64_t{corner.index} + tap.row * row_size;
+    return as_float(inside ? numbers[row + tap.across] : Number{});
   }
 };
 
@@ -81,7 +83,7 @@ struct DirectForward {
   PACELINE_ELEMENTWISE Total sum(int output, Terms taps) const {
     const Grid& grid = epilogue.grid;
     const Cell group = grid.cell(output);
-    Patches::Offset corners[kPlaces];
+    Patches::Corner corners[kPlaces];
     for (int i = 0; i < kPlaces; ++i) {
       corners[i] = patches.corner(
           pools() ? epilogue.product_place(group.pixel, std::min(i, epilogue.pool_size() - 1))
@@ -89,16 +91,18 @@ struct DirectForward {
     }
     const auto filters =
         quad_of([&](int i) { return std::min(group.channel + i, grid.channels - 1) * taps.end; });
-    Total total{};
-    for (int term = taps.first; term < taps.end; term += taps.step) {
-      const Patches::Offset tap = patches.tap(term);
-      const Quad weight = quad_of([&](int i) { return weights[filters[i] + term]; });
-      for (int place = 0; place < kPlaces; ++place) {
-        const float value = patches.at(corners[place], tap);
-        for (int i = 0; i < kQuad; ++i) total[place][i] += value * weight[i];
+    return patches.input.with_numbers([&](const auto* numbers) {
+      Total total{};
+      for (int term = taps.first; term < taps.end; term += taps.step) {
+        const Divisor::Parts tap = patches.run.divide(term);
+        const Quad weight = quad_of([&](int i) { return weights[filters[i] + term]; });
+        for (int place = 0; place < kPlaces; ++place) {
+          const float value = patches.at(numbers, corners[place], {tap.quotient, tap.remainder});
+          for (int i = 0; i < kQuad; ++i) total[place][i] += value * weight[i];
+        }
       }
-    }
-    return total;
+      return total;
+    });
   }
 
   PACELINE_ELEMENTWISE void finish(int output, const Total& total) const {
@@ -112,11 +116,12 @@ struct DirectForward {
   }
 };
 
-/// A thread takes a run of one filter's weights. Under a pool it visits only the winners.
+/// A thread takes a tile of one filter's weights. Under a pool it visits only the winners.
 struct DirectWeightGradient {
-  static constexpr int kRun = 7;
+  static constexpr int kRows = 3;
+  static constexpr int kRun = 5;
   /// The last is the bias's.
-  using Total = Pack<float, kRun + 1>;
+  using Total = Pack<float, kRows * kRun + 1>;
   static constexpr bool kTermsAdjacent = false;
 
   Patches patches;
@@ -126,39 +131,59 @@ struct DirectWeightGradient {
   /// May be absent.
   Values bias_gradient;
 
+  PACELINE_ELEMENTWISE int tiles_across() const { return (patches.run.value() + kRun - 1) / kRun; }
   PACELINE_ELEMENTWISE int terms() const { return epilogue.grid.pixels(); }
   PACELINE_ELEMENTWISE int outputs() const {
-    return (patches.size() + kRun - 1) / kRun * filters.value();
+    return (patches.window.size.height + kRows - 1) / kRows * tiles_across() * filters.value();
+  }
+  PACELINE_ELEMENTWISE Patches::Offset start_of(int tile) const {
+    return {tile / tiles_across() * kRows, tile % tiles_across() * kRun};
   }
 
+  /// A tile may reach past the filter. Those sums are dropped.
   PACELINE_ELEMENTWISE Total sum(int output, Terms pixels) const {
-    const Divisor::Parts run = filters.divide(output);
-    const int filter = run.remainder;
-    Patches::Offset taps[kRun];
-    for (int i = 0; i < kRun; ++i)
-      taps[i] = patches.tap(std::min(run.quotient * kRun + i, patches.size() - 1));
-    Total total{};
-    for (int pixel = pixels.first; pixel < pixels.end; pixel += pixels.step) {
-      const int index = pixel * filters.value() + filter;
-      const float gradient =
-          passed_back(epilogue.activation, epilogue.value.at(index), epilogue.gradient.at(index));
-      const int winner =
-          epilogue.winners != nullptr
-              ? epilogue.winners[epilogue.grid.index_of({pixel, filter})][filter % kQuad]
-              : 0;
-      const Patches::Offset corner = patches.corner(epilogue.product_place(pixel, winner));
-      for (int i = 0; i < kRun; ++i) total[i] += gradient * patches.at(corner, taps[i]);
-      total[kRun] += gradient;
-    }
-    return total;
+    const Divisor::Parts tile = filters.divide(output);
+    const Patches::Offset start = start_of(tile.quotient);
+    return patches.input.with_numbers([&](const auto* numbers) {
+      Total total{};
+      for (int pixel = pixels.first; pixel < pixels.end; pixel += pixels.step) {
+        const float gradient = gradient_at(pixel, tile.remainder);
+        const Patches::Corner corner = patches.corner(winner_at(pixel, tile.remainder));
+        for (int i = 0; i < kRows * kRun; ++i) {
+          total[i] += gradient *
+                      patches.at(numbers, corner, {start.row + i / kRun, start.across + i % kRun});
+        }
+        total[kRows * kRun] += gradient;
+      }
+      return total;
+    });
+  }
+
+  PACELINE_ELEMENTWISE float gradient_at(int pixel, int filter) const {
+    const int index = pixel * filters.value() + filter;
+    return monotonic_back(epilogue.activation, epilogue.value.at(index),
+                          epilogue.gradient.at(index));
+  }
+
+  PACELINE_ELEMENTWISE Place winner_at(int pixel, int filter) const {
+    const Winners* winners = epilogue.winners;
+    return epilogue.product_place(
+        pixel, winners != nullptr
+                   ? winners[epilogue.grid.index_of({pixel, filter})][filter & (kQuad - 1)]
+                   : 0);
   }
 
   PACELINE_ELEMENTWISE void finish(int output, const Total& total) const {
-    const Divisor::Parts run = filters.divide(output);
-    const int first = run.quotient * kRun;
-    for (int i = 0; i < kRun && first + i < patches.size(); ++i)
-      weight_gradient[run.remainder * patches.size() + first + i] = total[i];
-    if (bias_gradient && first == 0) bias_gradient.set(run.remainder, total[kRun]);
+    const Divisor::Parts tile = filters.divide(output);
+    const Patches::Offset start = start_of(tile.quotient);
+    float* filter = weight_gradient + tile.remainder * patches.size();
+    for (int i = 0; i < kRows * kRun; ++i) {
+      const int row = start.row + i / kRun;
+      const int across = start.across + i % kRun;
+      if (row < patches.window.size.height && across < patches.run.value())
+        filter[row * patches.run.value() + across] = total[i];
+    }
+    if (bias_gradient && tile.quotient == 0) bias_gradient.set(tile.remainder, total[kRows * kRun]);
   }
 };
 
@@ -168,10 +193,10 @@ struct DirectInputGradient {
   static constexpr bool kTermsAdjacent = false;
 
   Patches patches;
+  Divisor kernel_width;
   Divisor row_stride;
   Divisor column_stride;
-  /// With the input's channels.
-  Values weights;
+  float* weights;
   Epilogue epilogue;
   Sink input_gradient;
 
@@ -187,11 +212,14 @@ struct DirectInputGradient {
     Total total{};
     for (int term = terms.first; term < terms.end; term += terms.step) {
       const Cell tap = epilogue.grid.cell(term);
+      const auto filters = quad_of([&](int filter) {
+        const int own = std::min(tap.channel + filter, epilogue.grid.channels - 1);
+        return Values{weights, patches.grid.channels}.load(own * kernel_area() + tap.pixel,
+                                                           cell.channel);
+      });
       const Quad gradient = gradient_through(place, tap);
       for (int filter = 0; filter < kQuad; ++filter) {
-        const int own = std::min(tap.channel + filter, epilogue.grid.channels - 1);
-        const Quad weight = weights.load(own * kernel_area() + tap.pixel, cell.channel);
-        for (int i = 0; i < kQuad; ++i) total[i] += gradient[filter] * weight[i];
+        for (int i = 0; i < kQuad; ++i) total[i] += gradient[filter] * filters[filter][i];
       }
     }
     return total;
@@ -199,7 +227,7 @@ struct DirectInputGradient {
 
   /// Of the product that sees `place` through that place of the kernel, if one does.
   PACELINE_ELEMENTWISE Quad gradient_through(Place place, Cell tap) const {
-    const Divisor::Parts within = patches.kernel_width.divide(tap.pixel);
+    const Divisor::Parts within = kernel_width.divide(tap.pixel);
     const int row = place.row + patches.window.before.height - within.quotient;
     const int column = place.column + patches.window.before.width - within.remainder;
     if (row < 0 || column < 0) return {};

@@ -49,14 +49,14 @@ struct Epilogue {
     }
     if (winners != nullptr) winners[grid.index_of(cell)] = won;
     if (bias) best += bias.load(0, cell.channel);
-    value.store(cell.pixel, cell.channel, activated(activation, best));
+    value.store(cell.pixel, cell.channel, monotonic(activation, best));
   }
 
   /// The gradient of the product that won.
   PACELINE_ELEMENTWISE Quad winners_gradient(Cell cell) const {
     const Quad after = gradient.load(cell.pixel, cell.channel);
     if (activation == Activation::kNone) return after;
-    return passed_back(activation, value.load(cell.pixel, cell.channel), after);
+    return monotonic_back(activation, value.load(cell.pixel, cell.channel), after);
   }
 
   /// Zero where it lost, and in the rows and columns that the pool leaves out.

@@ -39,6 +39,11 @@ class Divisor {
   uint32_t factor_;
 };
 
+/// Whether it is from 0 to `count` - 1, in one comparison.
+PACELINE_ELEMENTWISE bool is_index(int number, int count) {
+  return static_cast<unsigned>(number) < static_cast<unsigned>(count);
+}
+
 struct Place {
   int sample;
   int row;
@@ -90,8 +95,7 @@ struct Grid {
   }
 
   PACELINE_ELEMENTWISE bool holds(int row, int column) const {
-    return static_cast<unsigned>(row) < static_cast<unsigned>(height.value()) &&
-           static_cast<unsigned>(column) < static_cast<unsigned>(width.value());
+    return is_index(row, height.value()) && is_index(column, width.value());
   }
 
   /// Within its sample, in channel, row, column order.

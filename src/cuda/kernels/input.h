@@ -37,9 +37,7 @@ struct ReadInput {
 
   /// Zero outside the stored image.
   PACELINE_ELEMENTWISE Quad read(Place place, int channel) const {
-    if (place.row < 0 || place.row >= stored.height || place.column < 0 ||
-        place.column >= stored.width)
-      return {};
+    if (!is_index(place.row, stored.height) || !is_index(place.column, stored.width)) return {};
     const int64_t row = int64_t{step.samples[place.sample].row} * stored.height + place.row;
     const int64_t first = (row * stored.width + place.column) * stored.channels + channel;
     const void* values = step.record->stored;

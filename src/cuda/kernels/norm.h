@@ -13,15 +13,17 @@ namespace paceline::cuda {
 /// Two sums for each channel of a quad.
 using QuadSums = Pack<double, 2 * kQuad>;
 
+enum class NormPass { kForward, kBackward, kInference };
+
 /// A layer's numbers. All but `totals` have one for each channel.
 struct Norm {
   Values gamma;
   Values beta;
   Values running_mean;
   Values running_variance;
-  /// The batch's. In inference they are the running ones again.
+  /// Of the batch, or in inference the running ones.
   Values mean;
-  Values variance;
+  Values inverse_deviation;
   /// Backward: what passes through the mean, and for each unit of distance from it, the variance.
   Values offset;
   Values slope;
@@ -33,20 +35,25 @@ struct Norm {
 
   PACELINE_ELEMENTWISE int channels() const { return gamma.channels; }
 
-  /// From the totals to the numbers above.
-  PACELINE_ELEMENTWISE void settle(int channel, double count, bool backward) const {
+  /// From the totals, which are over `count` pixels, to the numbers above.
+  PACELINE_ELEMENTWISE void settle(NormPass pass, int channel, double count) const {
     const double first = totals[channel] / count;
     const double second = totals[channels() + channel] / count;
-    if (backward) {
+    if (pass == NormPass::kBackward) {
+      const double inverse = inverse_deviation.at(channel);
       offset.set(channel, static_cast<float>(first));
-      slope.set(channel, static_cast<float>(second / (variance.at(channel) + eps)));
+      slope.set(channel, static_cast<float>(second * inverse * inverse));
       return;
     }
-    const double spread = std::max(second - first * first, 0.0);
-    mean.set(channel, static_cast<float>(first));
-    variance.set(channel, static_cast<float>(spread));
+    const double variance = std::max(second - first * first, 0.0);
+    use_statistics(channel, first, variance);
     track(running_mean, channel, first);
-    track(running_variance, channel, spread * count / (count - 1));
+    track(running_variance, channel, variance * count / (count - 1));
+  }
+
+  PACELINE_ELEMENTWISE void use_statistics(int channel, double centre, double variance) const {
+    mean.set(channel, static_cast<float>(centre));
+    inverse_deviation.set(channel, static_cast<float>(1 / std::sqrt(variance + eps)));
   }
 
   PACELINE_ELEMENTWISE void track(Values running, int channel, double value) const {
@@ -55,13 +62,13 @@ struct Norm {
   }
 
   /// Stores a quad's sums over `pixels`, and settles them if there are no peers to wait for.
-  PACELINE_ELEMENTWISE void note(int quad, const QuadSums& sums, int pixels, bool alone,
-                                 bool backward) const {
+  PACELINE_ELEMENTWISE void note(NormPass pass, int quad, const QuadSums& sums, int pixels,
+                                 bool alone) const {
     if (quad == 0) totals[2 * channels()] = pixels;
     for (int i = 0, channel = quad * kQuad; i < kQuad && channel < channels(); ++i, ++channel) {
       totals[channel] = sums[i];
       totals[channels() + channel] = sums[kQuad + i];
-      if (alone) settle(channel, pixels, backward);
+      if (alone) settle(pass, channel, pixels);
     }
   }
 };
@@ -78,9 +85,8 @@ struct Affine {
         scale(norm.gamma.load(0, channel)),
         shift(norm.beta.load(0, channel)),
         activation(norm.activation) {
-    const Quad variance = norm.variance.load(0, channel);
-    for (int i = 0; i < kQuad; ++i)
-      scale[i] /= std::sqrt(variance[i] + static_cast<float>(norm.eps));
+    const Quad inverse = norm.inverse_deviation.load(0, channel);
+    for (int i = 0; i < kQuad; ++i) scale[i] *= inverse[i];
   }
 
   PACELINE_ELEMENTWISE Quad normalised(const Quad& x) const {
@@ -90,7 +96,7 @@ struct Affine {
   /// The gradient ahead of the activation. Working the output out again spares reading it.
   PACELINE_ELEMENTWISE Quad pass_back(const Quad& x, const Quad& gradient) const {
     const Quad y = normalised(x);
-    return passed_back(activation, activation == Activation::kGelu ? y : activated(activation, y),
+    return passed_back(activation, activation == Activation::kGelu ? y : monotonic(activation, y),
                        gradient);
   }
 };
@@ -132,7 +138,7 @@ struct NormMoments {
   }
 
   PACELINE_ELEMENTWISE void finish(int quad, const Total& total) const {
-    norm.note(quad, total, terms(), alone, /*backward=*/false);
+    norm.note(NormPass::kForward, quad, total, terms(), alone);
   }
 };
 
@@ -175,24 +181,28 @@ struct NormGradientMoments {
   /// The tensors' gradients are of this worker's samples alone, like all the others.
   PACELINE_ELEMENTWISE void finish(int quad, const Total& total) const {
     const int channel = quad * kQuad;
-    const Quad variance = norm.variance.load(0, channel);
+    const Quad inverse = norm.inverse_deviation.load(0, channel);
     beta_gradient.store(0, channel, quad_of([&](int i) { return static_cast<float>(total[i]); }));
-    gamma_gradient.store(
-        0, channel, quad_of([&](int i) {
-          return static_cast<float>(total[kQuad + i] / std::sqrt(variance[i] + norm.eps));
-        }));
-    norm.note(quad, total, measured_pixels, alone, /*backward=*/true);
+    gamma_gradient.store(0, channel, quad_of([&](int i) {
+                           return static_cast<float>(total[kQuad + i]) * inverse[i];
+                         }));
+    norm.note(NormPass::kBackward, quad, total, measured_pixels, alone);
   }
 };
 
-/// Follows the sum over the peers.
+/// Follows the sum over the peers, or in inference takes the place of all sums.
 struct SettleNorm {
   Norm norm;
-  bool backward;
+  NormPass pass;
 
   PACELINE_ELEMENTWISE int items() const { return norm.channels(); }
   PACELINE_ELEMENTWISE void operator()(int channel) const {
-    norm.settle(channel, norm.totals[2 * norm.channels()], backward);
+    if (pass == NormPass::kInference) {
+      norm.use_statistics(channel, norm.running_mean.at(channel),
+                          norm.running_variance.at(channel));
+    } else {
+      norm.settle(pass, channel, norm.totals[2 * norm.channels()]);
+    }
   }
 };
 

@@ -6,6 +6,13 @@
 
 namespace paceline::cuda {
 
+PACELINE_ELEMENTWISE Group group_of(const Update& update, int index) {
+  const Group* group = update.groups;
+  if (group == nullptr) return {};
+  while (group->end <= static_cast<size_t>(index)) ++group;
+  return *group;
+}
+
 /// The squared length that clipping measures.
 struct GradientSquares {
   using Total = double;
@@ -23,9 +30,7 @@ struct GradientSquares {
     Total total = 0;
     for (int index = weights.first; index < weights.end; index += weights.step) {
       const double gradient = gradients[index];
-      for_each_group(step->update, index, index + 1, [&](const Group& group, size_t, size_t) {
-        if (!group.frozen()) total += gradient * gradient;
-      });
+      if (!group_of(step->update, index).frozen()) total += gradient * gradient;
     }
     return total;
   }
@@ -48,7 +53,7 @@ struct UpdateWeights {
 
   PACELINE_ELEMENTWISE void operator()(int index) const {
     const Update update = squares != nullptr ? clipped(step->update, *squares) : step->update;
-    update_range(update, weights, gradients + index, index, 1);
+    update_alike(for_group(update, group_of(update, index)), weights, gradients + index, index, 1);
     if (rounded) rounded.set(index, weights[index]);
   }
 };

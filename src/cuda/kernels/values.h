@@ -41,6 +41,13 @@ PACELINE_ELEMENTWISE float from_bf16(uint16_t bits) {
   return std::bit_cast<float>(uint32_t{bits} << 16);
 }
 
+PACELINE_ELEMENTWISE float as_float(float value) {
+  return value;
+}
+PACELINE_ELEMENTWISE float as_float(uint16_t bf16) {
+  return from_bf16(bf16);
+}
+
 /// An array on the card: pixel after pixel of `channels` numbers, with no gaps. All the threads of
 /// a launch take the same side of each branch here, which costs them little.
 struct Values {
@@ -50,9 +57,16 @@ struct Values {
 
   PACELINE_ELEMENTWISE explicit operator bool() const { return data != nullptr; }
 
+  /// Calls `action` with a pointer of the right type. In a hot loop, a test of the format for each
+  /// load would make it wait for the one before.
+  template <class Action>
+  PACELINE_ELEMENTWISE auto with_numbers(const Action& action) const {
+    return bf16 ? action(static_cast<const uint16_t*>(data))
+                : action(static_cast<const float*>(data));
+  }
+
   PACELINE_ELEMENTWISE float at(int index) const {
-    return bf16 ? from_bf16(static_cast<const uint16_t*>(data)[index])
-                : static_cast<const float*>(data)[index];
+    return with_numbers([&](const auto* numbers) { return as_float(numbers[index]); });
   }
 
   PACELINE_ELEMENTWISE void set(int index, float value) const {

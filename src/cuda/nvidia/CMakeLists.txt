@@ -1,19 +1,27 @@
 # The module, if all that it needs is found. Linking these libraries into the program would add
 # their loading to every command.
 
-include(CheckLanguage)
-check_language(CUDA)
 find_package(CUDAToolkit 12 QUIET)
+if(CUDAToolkit_FOUND)
+  set(ENV{CUDACXX} ${CUDAToolkit_NVCC_EXECUTABLE})  # It is often not on the path.
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
 set(hints HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_DIR})
-find_path(CUDNN_INCLUDE_DIR cudnn_graph.h ${hints})  # Which cuDNN has from version 9 on.
+find_path(CUDNN_INCLUDE_DIR cudnn_graph.h ${hints})
+if(CUDNN_INCLUDE_DIR)
+  file(STRINGS ${CUDNN_INCLUDE_DIR}/cudnn_graph.h cudnn_plans_ahead REGEX ENGINEHEUR_DEVICEPROP)
+endif()
 find_library(CUDNN_LIBRARY cudnn ${hints})
 find_path(NCCL_INCLUDE_DIR nccl.h ${hints})
 find_library(NCCL_LIBRARY nccl ${hints})
 
-if(NOT CMAKE_CUDA_COMPILER OR NOT CUDAToolkit_FOUND)
-  set(missing "the CUDA toolkit, 12 or later")
-elseif(NOT CUDNN_INCLUDE_DIR OR NOT CUDNN_LIBRARY)
-  set(missing "cuDNN 9")
+if(NOT CUDAToolkit_FOUND)
+  set(missing "the CUDA toolkit, 12 or later,")
+elseif(NOT CMAKE_CUDA_COMPILER)
+  set(missing "an nvcc that works with this C++ compiler")
+elseif(NOT cudnn_plans_ahead OR NOT CUDNN_LIBRARY)
+  set(missing "cuDNN 9.8 or later")
 elseif(NOT NCCL_INCLUDE_DIR OR NOT NCCL_LIBRARY)
   set(missing "NCCL")
 endif()
@@ -35,7 +43,8 @@ set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_EXTENSIONS OFF)
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows it from 3.25.2 on.
 
-add_library(paceline_nvidia STATIC blas.cpp calls.cpp collective.cpp descriptor.cpp dnn.cpp)
+add_library(paceline_nvidia STATIC
+  blas.cpp calls.cpp collective.cpp conv_plans.cpp descriptor.cpp dnn.cpp)
 target_include_directories(paceline_nvidia SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR} ${NCCL_INCLUDE_DIR})
 target_link_libraries(paceline_nvidia
   PUBLIC paceline_base CUDA::cudart_static CUDA::cublasLt ${CUDNN_LIBRARY} ${NCCL_LIBRARY})

@@ -17,7 +17,6 @@ std::shared_ptr<void> allocate_on_card(size_t bytes) {
   void* memory = nullptr;
   const cudaError_t status = cudaMalloc(&memory, bytes);
   if (status == cudaErrorMemoryAllocation) {
-    cudaGetLastError();  // Or a library would find it, and take it for its own.
     fail("the card has no room for another {}; use a smaller batch size or model",
          format_bytes(static_cast<double>(bytes)));
   }

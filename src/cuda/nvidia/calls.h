@@ -15,7 +15,7 @@ namespace paceline::cuda::nvidia {
 /// Throws RunError. `activity` is such as "copying".
 void check(cudaError_t status, std::string_view activity);
 
-/// Set once a wait has been given up. Nothing is released from then on, since that would wait too.
+/// Set once a wait has failed. Nothing is released from then on, since that would wait too.
 inline std::atomic<bool> card_is_stuck{false};
 
 template <auto kRelease>

@@ -124,15 +124,16 @@ class NvidiaCard final : public Card {
   }
 
   void wait(int64_t mark) override {
-    const bool done = poll(timeout_seconds_, [&] {
-      const cudaError_t status = cudaEventQuery(event_of(mark));
+    cudaError_t status = cudaSuccess;
+    poll(timeout_seconds_, [&] {
+      status = cudaEventQuery(event_of(mark));
       if (status == cudaErrorNotReady && collective_) collective_->require_health();
-      if (status != cudaErrorNotReady) check(status, "running");
-      return status == cudaSuccess;
+      return status != cudaErrorNotReady;
     });
-    if (done) return;
+    if (status == cudaSuccess) return;
     card_is_stuck = true;
     if (collective_) collective_->give_up();
+    if (status != cudaErrorNotReady) check(status, "running");
     fail(
         "{} has not finished its steps after {} s{}. If they take that long, raise "
         "--worker-timeout",

@@ -1,5 +1,8 @@
 #include "cuda/nvidia/collective.h"
 
+#include <chrono>
+#include <cstdlib>
+#include <future>
 #include <span>
 #include <thread>
 #include <utility>
@@ -16,11 +19,22 @@ namespace {
                                 : ncclGetErrorString(status));
 }
 
+/// On a thread of its own, since the call does not return while any graph has captured a sum, and
+/// may wait for other workers.
+std::future<ncclResult_t> start_to_abort(ncclComm_t communicator) {
+  std::packaged_task<ncclResult_t()> task([communicator] { return ncclCommAbort(communicator); });
+  std::future<ncclResult_t> result = task.get_future();
+  std::thread(std::move(task)).detach();
+  return result;
+}
+
 }  // namespace
 
 Collective::Collective(Communicator& peers, double timeout_seconds)
     : timeout_seconds_(timeout_seconds) {
   constexpr std::string_view kActivity = "joining the cards";
+  // Sums inside an NVSwitch do not always repeat.
+  setenv("NCCL_NVLS_ENABLE", "0", /*overwrite=*/0);
   ncclUniqueId id{};
   if (peers.rank() == 0) {
     if (const ncclResult_t status = ncclGetUniqueId(&id); status != ncclSuccess)
@@ -35,7 +49,10 @@ Collective::Collective(Communicator& peers, double timeout_seconds)
 
 /// Every sum has been waited for. ncclCommDestroy could wait for a worker that has failed.
 Collective::~Collective() {
-  if (communicator_ != nullptr) ncclCommAbort(communicator_);
+  constexpr std::chrono::seconds kPatience(5);
+  if (communicator_ != nullptr &&
+      start_to_abort(communicator_).wait_for(kPatience) != std::future_status::ready)
+    card_is_stuck = true;
 }
 
 void Collective::sum(void* on_card, size_t count, ncclDataType_t type, cudaStream_t stream) {
@@ -49,11 +66,9 @@ void Collective::require_health() {
   fail_with(status, "summing");
 }
 
-/// On a thread of its own, since the call does not return while any graph has captured a sum.
 void Collective::give_up() {
   card_is_stuck = true;
-  if (communicator_ != nullptr)
-    std::thread(ncclCommAbort, std::exchange(communicator_, nullptr)).detach();
+  if (communicator_ != nullptr) start_to_abort(std::exchange(communicator_, nullptr));
 }
 
 ncclResult_t Collective::state() const {

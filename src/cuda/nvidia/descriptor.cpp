@@ -26,7 +26,7 @@ Descriptor& Descriptor::set(cudnnBackendAttributeName_t name, const Descriptor& 
 }
 
 Descriptor Descriptor::finish() const {
-  check(cudnnBackendFinalize(get()), "checking the description of a conv");
+  check(try_to_finish(), "checking the description of a conv");
   return *this;
 }
 

@@ -27,11 +27,14 @@ class Descriptor {
           "describing a conv");
     return *this;
   }
+  Descriptor& set(cudnnBackendAttributeName_t name, cudnnHandle_t handle) {
+    return set<cudnnHandle_t>(name, {handle});
+  }
   Descriptor& set(cudnnBackendAttributeName_t name, const Descriptor& part);
 
-  /// Whether cuDNN accepts it, as it then stands for good.
-  bool try_to_finish() const { return cudnnBackendFinalize(get()) == CUDNN_STATUS_SUCCESS; }
-  /// Throws RunError if not.
+  /// Once cuDNN has accepted it, it stands for good.
+  cudnnStatus_t try_to_finish() const { return cudnnBackendFinalize(get()); }
+  /// Throws RunError if it is not accepted.
   Descriptor finish() const;
 
   /// Of an attribute that has at most `most`.

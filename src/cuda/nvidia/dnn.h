@@ -9,9 +9,6 @@
 
 namespace paceline::cuda::nvidia {
 
-/// A Convolution as cuDNN's operation, whose shapes it has checked. It needs no card.
-Descriptor describe(const Convolution& convolution);
-
 /// cuDNN on one stream.
 class Dnn {
  public:
@@ -28,8 +25,8 @@ class Dnn {
   };
 
   /// Runs the first plan that works.
-  std::optional<Plan> try_plans(const Convolution& convolution, const Operands& operands);
-  std::optional<Plan> make_plan(const Descriptor& configuration);
+  std::optional<Plan> find_plan(const Convolution& convolution, const Operands& operands);
+  std::shared_ptr<void> workspace_of(int64_t bytes);
   cudnnStatus_t execute(const Plan& plan, const Operands& operands) const;
 
   Owned<cudnnHandle_t, cudnnDestroy> handle_;

@@ -15,8 +15,7 @@ class BatchNormOp final : public Op {
         measured_(setup.inputs.back()),
         output_(setup.output),
         channels_(output_.shape.channels) {
-    if (!node_.needs_gradient) return;
-    for (Values* numbers : {&mean_, &variance_, &offset_, &slope_})
+    for (Values* numbers : {&mean_, &inverse_deviation_, &offset_, &slope_})
       *numbers = setup.arena.values(1, channels_);
     totals_ = setup.arena.take<double>(totals_size());
   }
@@ -25,7 +24,9 @@ class BatchNormOp final : public Op {
     if (node_.needs_gradient) {
       context.queue.launch(
           NormMoments{norm(), measured_->grid(context), measured_->value, !context.sum_over_peers});
-      add_peers(context, /*backward=*/false);
+      add_peers(context, NormPass::kForward);
+    } else {
+      context.queue.launch(SettleNorm{norm(), NormPass::kInference});
     }
     context.queue.launch(Normalise{norm(), output_.grid(context), input_->value, output_.value});
   }
@@ -35,7 +36,7 @@ class BatchNormOp final : public Op {
         norm(), output_.grid(context), input_->value, output_.gradient, gradient_of(kGamma),
         gradient_of(kBeta), measured_->grid(context).pixels(), !context.sum_over_peers});
     if (!input_->gradient) return;
-    add_peers(context, /*backward=*/true);
+    add_peers(context, NormPass::kBackward);
     const bool pooled = node_.inputs.size() > 1;
     pass_back(context, input_, output_.gradient, /*through_statistics=*/!pooled);
     if (pooled) pass_back(context, measured_, {}, /*through_statistics=*/true);
@@ -55,8 +56,8 @@ class BatchNormOp final : public Op {
             .beta = tensor(kBeta),
             .running_mean = tensor(kRunningMean),
             .running_variance = tensor(kRunningVariance),
-            .mean = node_.needs_gradient ? mean_ : tensor(kRunningMean),
-            .variance = node_.needs_gradient ? variance_ : tensor(kRunningVariance),
+            .mean = mean_,
+            .inverse_deviation = inverse_deviation_,
             .offset = offset_,
             .slope = slope_,
             .totals = totals_,
@@ -65,10 +66,10 @@ class BatchNormOp final : public Op {
             .activation = node_.activation};
   }
 
-  void add_peers(const Context& context, bool backward) const {
+  void add_peers(const Context& context, NormPass pass) const {
     if (!context.sum_over_peers) return;
     context.sum_over_peers({totals_, totals_size()});
-    context.queue.launch(SettleNorm{norm(), backward});
+    context.queue.launch(SettleNorm{norm(), pass});
   }
 
   void pass_back(const Context& context, const Input& to, Values gradient,
@@ -86,7 +87,7 @@ class BatchNormOp final : public Op {
   int channels_;
   /// See Norm.
   Values mean_;
-  Values variance_;
+  Values inverse_deviation_;
   Values offset_;
   Values slope_;
   double* totals_ = nullptr;

@@ -1,3 +1,6 @@
+#include <utility>
+
+#include "base/log.h"
 #include "cuda/ops/op.h"
 
 namespace paceline::cuda {
@@ -61,10 +64,11 @@ class ConvOp final : public Op {
 
   std::string method() const override {
     if (!by_library_) return "direct";
-    return std::string(is_matrix_ ? "cuBLASLt" : "cuDNN") + (bf16_ ? ", bf16" : "");
+    return library_name() + (bf16_ ? ", bf16" : "");
   }
 
  private:
+  std::string library_name() const { return is_matrix_ ? "cuBLASLt" : "cuDNN"; }
   bool pools() const { return node_.pool_size() > 1; }
   bool has_bias() const { return node_.parameters.size() > 1; }
   int filters() const { return output_.shape.channels; }
@@ -93,7 +97,7 @@ class ConvOp final : public Op {
   Values weight_values() const {
     return parameters_.weights(node_.parameters.front(), input_->shape.channels);
   }
-  const float* weights() const { return static_cast<const float*>(weight_values().data); }
+  float* weights() const { return static_cast<float*>(weight_values().data); }
   Values library_weights() const {
     return bf16_ ? parameters_.rounded_weights(node_.parameters.front(), 1) : weight_values();
   }
@@ -125,7 +129,11 @@ class ConvOp final : public Op {
     const Values bias_gradient =
         has_bias() ? parameters_.gradients(node_.parameters.back(), filters()) : Values{};
     const Values result = rounded_gradient_ ? rounded_gradient_ : gradient;
-    if (!contract(context, lane, Operand::kWeights, {input_->value, result, products_gradient()})) {
+    // Our kernel skips the products that lost in the pool. That repays its simplicity, except
+    // against tensor cores.
+    const bool sparse = pools() && !bf16_;
+    if (sparse ||
+        !contract(context, lane, Operand::kWeights, {input_->value, result, products_gradient()})) {
       return queue.launch(
           DirectWeightGradient{patches(context), epilogue(context), Divisor(filters()),
                                static_cast<float*>(gradient.data), bias_gradient},
@@ -140,8 +148,8 @@ class ConvOp final : public Op {
     if (!contract(context, Lane::kMain, Operand::kInput,
                   {result, library_weights(), products_gradient()})) {
       return context.queue.launch(DirectInputGradient{
-          patches(context), Divisor(window_.stride.height), Divisor(window_.stride.width),
-          weight_values(), epilogue(context), input_.sink()});
+          patches(context), Divisor(window_.size.width), Divisor(window_.stride.height),
+          Divisor(window_.stride.width), weights(), epilogue(context), input_.sink()});
     }
     const auto count = static_cast<int>(context.samples * input_->shape.size());
     if (addend_) context.queue.launch(Transfer{count, addend_, input_.sink()});
@@ -151,6 +159,17 @@ class ConvOp final : public Op {
   bool contract(const Context& context, Lane lane, Operand result,
                 const std::array<Values, 3>& arrays) const {
     if (!by_library_ || context.samples == 0) return false;
+    if (call_library(context, lane, result, arrays)) return true;
+    if (!std::exchange(was_declined_, true)) {
+      log::train.info(fmt::format(
+          "note: {} has no algorithm that repeats for a pass of {}, which is slower without",
+          library_name(), node_.name));
+    }
+    return false;
+  }
+
+  bool call_library(const Context& context, Lane lane, Operand result,
+                    const std::array<Values, 3>& arrays) const {
     Card& card = context.queue.card();
     const auto [input, weights, output] = Operands{arrays[0].data, arrays[1].data, arrays[2].data};
     if (!is_matrix_) {
@@ -190,6 +209,7 @@ class ConvOp final : public Op {
   Values rounded_gradient_;
   /// A library overwrites its result, so a gradient that is to be added goes here first.
   Values addend_;
+  mutable bool was_declined_ = false;
 };
 
 }  // namespace
