@@ -62,7 +62,7 @@ configure() {
 # Where there is no CUDA toolkit, makes one in .venv-cuda from NVIDIA's wheels, and tells CMake.
 provide_cuda() {
   local python toolkit library
-  if [[ -n ${CUDAToolkit_ROOT:-} ]] || PATH=$PATH:/usr/local/cuda/bin command -v nvcc >/dev/null; then
+  if [[ -n ${CUDAToolkit_ROOT:-} ]] || PATH=$PATH:/usr/local/cuda/bin nvcc --version &>/dev/null; then
     return
   fi
   install_packages python3-venv
