@@ -44,7 +44,7 @@ def check(folder, changes):
 )
 def test_a_missing_sanitizer_neither_passes_nor_fails(folder):
     status, verdicts = check(folder, {})
-    assert (status, verdicts["tests"], verdicts["benchmark"]) == (0, "passed: 3 tests", "passed")
+    assert (status, verdicts["tests"], verdicts["benchmark"]) == (3, "passed: 3 tests", "passed")
     assert verdicts["memcheck"].startswith("NOT RUN")
 
 

@@ -47,6 +47,8 @@ struct PlanReport {
   /// All but the data.
   double memory_bytes = 0;
   std::vector<PhaseReport> phases;
+  /// "cpu" or "cuda".
+  std::string device;
   /// On a card, the data and NVIDIA's libraries aside. 0 on the CPU.
   double card_bytes = 0;
 };

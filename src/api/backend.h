@@ -28,7 +28,7 @@ class Backend {
   /// It can plan at once. Throws InputError if `compute` is wrong.
   explicit Backend(const Compute& compute);
 
-  /// Takes a card of its own if it needs one, which it must before the calls below the next gap.
+  /// Takes a card of its own if it needs one, as `name` and all the calls after it do.
   /// `place` is the worker's on its host. Throws InputError if there is none.
   Backend opened(int place = 0) const;
 

@@ -51,8 +51,10 @@ std::vector<ColumnReport> report_columns(const TableLayout& table) {
   return columns;
 }
 
-PlanReport report_plan(const PlanSummary& plan, double memory_bytes, double card_bytes) {
+PlanReport report_plan(const Backend& backend, const PlanSummary& plan, double memory_bytes,
+                       double card_bytes) {
   PlanReport report{cpu::vector_target(), plan.threads, plan.tile, memory_bytes};
+  report.device = backend.device_name();
   report.card_bytes = card_bytes;
   for (const PhaseSummary& phase : plan.phases) {
     report.phases.push_back({phase.split, phase.ops});
@@ -81,7 +83,7 @@ Inspection inspect_recipe(const RecipeSource& source, int threads, const Backend
   const Setup setup(settings, {.threads = threads, .backend = backend});
   return {.recipe = print_recipe(setup.settings),
           .network = report_network(setup.network),
-          .plan = report_plan(setup.plan, setup.training_bytes(), setup.card_bytes()),
+          .plan = report_plan(backend, setup.plan, setup.training_bytes(), setup.card_bytes()),
           .data = report_data(setup.splits),
           .classes = setup.splits.classes,
           .columns = report_columns(setup.splits.form.table)};
@@ -92,7 +94,7 @@ Inspection inspect_model(const fs::path& path, int threads, const Backend& backe
   const PlanSummary plan = backend.summarise_plan(model.network, {.threads = threads});
   return {.recipe = "[model]\n" + print_model(model.network.model),
           .network = report_network(model.network),
-          .plan = report_plan(plan, inference_bytes(model.network, plan), plan.card_bytes),
+          .plan = report_plan(backend, plan, inference_bytes(model.network, plan), plan.card_bytes),
           .classes = model.classes,
           .columns = report_columns(model.preprocessing.table)};
 }

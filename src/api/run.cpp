@@ -36,13 +36,10 @@ void announce_workers(const Setup& setup, const Strategy& strategy, const Positi
 void announce(const Setup& setup, const Job& job, const Position& start) {
   const Pace& pace = setup.pace;
   const int64_t samples = std::ssize(setup.splits.holdout.train_rows);
-  const Backend& backend = setup.placement.backend;
-  const std::string machine =
-      backend.on_card() ? backend.name()
-                        : fmt::format("threads {} ({})", setup.plan.threads, cpu::vector_target());
   log::train.info(fmt::format("training: parameters {}, samples {}, batch size {}, steps {}, {}",
                               setup.network.trainable_values(), samples,
-                              pace.by_epoch.at(start.epoch).batch_size, pace.steps, machine));
+                              pace.by_epoch.at(start.epoch).batch_size, pace.steps,
+                              setup.placement.backend.describe(setup.plan.threads)));
   if (job.ensemble != nullptr) announce_workers(setup, job.ensemble->strategy(), start);
   if (std::ranges::any_of(pace.by_epoch.changes,
                           [&](const auto& from) { return from.second.samples < samples; })) {

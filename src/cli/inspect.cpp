@@ -37,7 +37,7 @@ std::string card_plan_text(const PlanReport& plan) {
 }
 
 std::string plan_text(const PlanReport& plan) {
-  if (plan.card_bytes > 0) return card_plan_text(plan);
+  if (plan.device != "cpu") return card_plan_text(plan);
   std::vector<Row> rows{{"phase", "split by", "op"}};
   for (size_t index = 0; index < plan.phases.size(); ++index) {
     Row start{std::to_string(index + 1), plan.phases[index].split};

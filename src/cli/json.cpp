@@ -32,7 +32,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SimulatedStep, bytes, messages, seconds, link
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LayerReport, name, type, output, parameters, flops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NetworkReport, input, layers, parameters, flops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PhaseReport, split, ops)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanReport, simd, threads, tile, memory_bytes, phases,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanReport, simd, threads, tile, memory_bytes, phases, device,
                                    card_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SplitReport, name, samples, counts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataReport, shape, element, splits)

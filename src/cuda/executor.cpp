@@ -24,13 +24,6 @@ int64_t terms_of(const Node& conv, const Network& network) {
   return network.parameters[conv.parameters.front()].size() / conv.shape.channels;
 }
 
-/// Of the forward pass, for one sample.
-double multiply_adds(const Node& node, const Network& network) {
-  if (node.kind != NodeKind::kConv) return 0;
-  return static_cast<double>(terms_of(node, network)) *
-         static_cast<double>(node.shape.size() * node.pool_size());
-}
-
 }  // namespace
 
 Executor::Executor(Model& model, Mode mode, Range stage)
@@ -74,7 +67,7 @@ void Executor::backward(const Context& context) const {
 bool Executor::by_library(const Node& node) const {
   const Tuning& tuning = model_.options.tuning;
   return node.kind == NodeKind::kConv && terms_of(node, model_.network) >= tuning.library_terms &&
-         samples_ * multiply_adds(node, model_.network) >= static_cast<double>(tuning.library_work);
+         samples_ * multiply_adds(node, model_.network) >= tuning.library_work;
 }
 
 /// A node's arrays are in bf16 only where a library must have them so.

@@ -44,10 +44,13 @@ Tally tally_of(const Batch& batch, const SampleResult* results) {
 
 ResidentData::ResidentData(Card* card, Arena& arena, const Options& options) {
   if (card == nullptr) return;
+  // The optimizer's state and any stages come later, and need at most as much as the rest.
+  const double reserved = arena.bytes(Memory::kCard);
   for (const Dataset* data : options.lasting_data) {
     const int64_t bytes = data->size * data->sample_bytes();
     if (bytes == 0 || copies_.contains(data)) continue;
-    if (static_cast<double>(bytes) > options.tuning.resident_share * card->free_bytes()) {
+    if (static_cast<double>(bytes) >
+        options.tuning.resident_share * (card->free_bytes() - reserved)) {
       log::train.info(
           fmt::format("note: {} of samples do not fit on the card, so each step is sent its own",
                       format_bytes(static_cast<double>(bytes))));

@@ -15,14 +15,15 @@ inline constexpr int kDefaultReplaySteps = 32;
 struct Tuning {
   /// A layer goes to cuBLASLt or cuDNN if the largest batch has so many multiply-adds in it, and
   /// each of its sums so many terms. Below that, the launches that our kernel saves count for more.
-  int64_t library_work = 4'000'000;
+  double library_work = 4e6;
   int64_t library_terms = 32;
   /// Threads share a sum only if each is left with this many terms. On a card that is not full,
   /// more threads cost nothing, and each term costs a wait for memory.
   int terms_per_thread = 1;
   /// Inference takes as many samples at once as have this many values in all their layers.
   int64_t inference_values = 32 << 20;
-  /// A data set stays on the card if it takes at most this share of the free memory.
+  /// A data set stays on the card if it takes at most this share of the memory that the model
+  /// leaves.
   double resident_share = 0.5;
 };
 

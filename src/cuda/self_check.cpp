@@ -19,24 +19,35 @@ constexpr int kSamples = 8;
 constexpr double kTight = 0.005;
 constexpr double kLoose = 0.1;
 
-/// The twin that is compared starts from weights that pass gradients, which the recipe's may not,
-/// and its batch norm does not magnify rounding.
-void make_steady(std::vector<Layer>& layers, bool smooth) {
+bool has_weights(const Layer& layer) {
+  return layer.type == LayerType::kConv || layer.type == LayerType::kDense;
+}
+
+/// The twin that is compared passes gradients on at about their size, whatever the recipe's weights
+/// do, and its batch norm does not magnify rounding. Nor does a long run of residuals, since the
+/// last weights of each main branch are scaled by `damping`.
+void make_steady(std::vector<Layer>& layers, bool smooth, double damping) {
   for (Layer& layer : layers) {
     if (smooth && layer.type == LayerType::kRelu) layer.type = LayerType::kTanh;
     if (smooth && layer.type == LayerType::kMaxPool) layer.type = LayerType::kAvgPool;
     layer.eps = 1;
     layer.init = layer.bias_init = std::nullopt;
-    make_steady(layer.layers, smooth);
-    make_steady(layer.shortcut, smooth);
+    make_steady(layer.layers, smooth, damping);
+    make_steady(layer.shortcut, smooth, damping);
+    const auto last = std::find_if(layer.layers.rbegin(), layer.layers.rend(), has_weights);
+    if (last != layer.layers.rend()) last->init = {InitialiserType::kLecunUniform, damping};
   }
 }
 
 Network steady_twin(const Network& network, bool smooth) {
+  int residuals = 0;
+  network.for_each_layer([&](const PlacedLayer& placed) {
+    residuals += placed.layer.type == LayerType::kResidual ? 1 : 0;
+  });
   ModelSettings model = network.model;
   model.init = {InitialiserType::kLecunUniform};
   model.bias_init = Initialiser{};
-  make_steady(model.layers, smooth);
+  make_steady(model.layers, smooth, 1 / std::sqrt(std::max(residuals, 1)));
   Network twin = resolve_network(model, network.input, network.classes);
   twin.target = network.target;
   for (size_t index = 0; index < twin.parameters.size(); ++index)
@@ -82,33 +93,37 @@ struct Disagreement {
 /// Sets of tensors, by what they are.
 using Results = std::map<std::string, Tensors>;
 
-/// Two steps, since a card runs the first directly and the second from a captured graph.
+/// A card runs the first step directly and the second from a captured graph. Only the second moves
+/// the weights, so nothing can diverge.
 void add_training(Results& results, Learner& learner, const Batch& batch) {
   // The velocity shows the gradients exactly, where the weights would round them away.
-  const Optimizer optimizer({.learning_rate = 1e-3, .momentum = 0.5}, learner.gradients().size(),
+  const Optimizer optimizer({.learning_rate = 1, .momentum = 0.5}, learner.gradients().size(),
                             learner.groups());
-  const Step step{batch, optimizer.update({})};
-  const Tally tally = total_of(learner.train(std::array{step, step}));
+  const std::array steps{Step{batch, optimizer.update({.rate_factor = 0})},
+                         Step{batch, optimizer.update({})}};
+  const Tally tally = total_of(learner.train(steps));
   results["the values"] = learner.unpack(learner.weights());
   results["the gradient"] = learner.unpack(optimizer.state(0));
-  results["the loss"]["training"].values = {static_cast<float>(tally.loss)};
+  // A regression's own may be too large for a float.
+  results["the loss"]["training"].values = {static_cast<float>(std::sqrt(tally.loss))};
 }
 
-Results results_of(Learner& learner, const Network& network, const Dataset& data, int batch_size) {
+Results results_of(Learner& learner, const Network& network, const Dataset& data, bool trains) {
   learner.pack(initial_weights(network, 0), learner.weights());
   const Rows rows = all_rows(data);
   Results results;
   std::vector<float>& logits = results["the outputs"]["inference"].values;
   logits.resize(rows.size() * network.classes);
   learner.infer(data, rows, logits);
-  Batch batch{.data = &data, .rows = std::span(rows).first(batch_size)};
+  Batch batch{.data = &data, .rows = rows};
   batch.stand_alone();
-  if (batch_size > 0) add_training(results, learner, batch);
+  if (trains) add_training(results, learner, batch);
   return results;
 }
 
 double squares_of(const std::vector<float>& values) {
-  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+  return std::accumulate(values.begin(), values.end(), 0.0,
+                         [](double sum, double value) { return sum + value * value; });
 }
 
 Disagreement largest_difference(const Results& wanted, const Results& found) {
@@ -135,8 +150,8 @@ Disagreement largest_difference(const Results& wanted, const Results& found) {
 /// those may choose other algorithms.
 Options scaled_down(Options options) {
   options.joined = false;
-  if (options.batch_size <= kSamples) return options;
-  options.tuning.library_work = options.tuning.library_work / options.batch_size * kSamples;
+  if (options.batch_size == 0) return options;
+  options.tuning.library_work *= static_cast<double>(kSamples) / options.batch_size;
   options.batch_size = kSamples;
   return options;
 }
@@ -153,8 +168,9 @@ struct Trial {
 /// gradients by up to a percent, and in bf16 by far more. So the tight comparison is without them.
 std::vector<Trial> trials_for(const Options& options) {
   if (options.batch_size == 0) return {{Precision::kFp32, false, kTight}};
-  return {{options.precision, true, options.precision == Precision::kFp32 ? kTight : kLoose},
-          {Precision::kFp32, false, kLoose}};
+  std::vector<Trial> trials{{Precision::kFp32, true, kTight}, {Precision::kFp32, false, kLoose}};
+  if (options.precision == Precision::kBf16) trials.push_back({Precision::kBf16, true, kLoose});
+  return trials;
 }
 
 Disagreement compare(const std::shared_ptr<Card>& card, const Network& network,
@@ -171,7 +187,7 @@ Disagreement compare(const std::shared_ptr<Card>& card, const Network& network,
         made_up_data(twin, preprocessing, RandomKey(attempt, RandomUse::kInitialise));
     options.lasting_data = {&data};
     const auto results = [&](const std::unique_ptr<Learner>& learner) {
-      return results_of(*learner, twin, data, options.batch_size);
+      return results_of(*learner, twin, data, options.batch_size > 0);
     };
     const Results wanted = results(cpu::make_learner(twin, preprocessing, on_cpu));
     const Disagreement found =

@@ -185,6 +185,12 @@ class Builder {
 
 }  // namespace
 
+double multiply_adds(const Node& node, const Network& network) {
+  if (node.kind != NodeKind::kConv) return 0;
+  const auto weights = static_cast<double>(network.parameters[node.parameters.front()].size());
+  return weights * static_cast<double>(node.shape.pixels() * node.pool_size());
+}
+
 Graph build_graph(const Network& network, Mode mode) {
   return Builder(network, mode).take();
 }

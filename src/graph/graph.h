@@ -66,6 +66,9 @@ struct Node {
 /// Nodes in the order of the forward pass, from the input to the output.
 using Graph = std::vector<Node>;
 
+/// Of the forward pass, for one sample. 0 for all but a conv.
+double multiply_adds(const Node& node, const Network& network);
+
 /// Turns layers into fused ops. Inference leaves out dropout.
 Graph build_graph(const Network& network, Mode mode);
 

@@ -7,10 +7,7 @@ namespace {
 
 /// In multiply-adds, of which moving a value costs about ten.
 double cost_of(const Node& node, const Network& network) {
-  const auto moving = 10 * static_cast<double>(node.shape.size());
-  if (node.kind != NodeKind::kConv) return moving;
-  const auto weights = static_cast<double>(network.parameters[node.parameters.front()].size());
-  return moving + weights * static_cast<double>(node.shape.pixels() * node.pool_size());
+  return 10 * static_cast<double>(node.shape.size()) + multiply_adds(node, network);
 }
 
 }  // namespace

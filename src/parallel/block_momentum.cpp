@@ -30,13 +30,12 @@ class BlockMomentum final : public Strategy {
   }
 
   void train(std::span<const Step> steps, std::span<Tally> tallies) override {
-    for (size_t index = 0; index < steps.size(); ++index) {
-      const Tally own = train_alone(worker_, steps[index]);
-      tallies[index] += own;
-      block_samples_[kOwn] += own.samples;
-      block_samples_[kAll] += steps[index].batch.global_size;
-      if ((steps[index].facts.step + 1) % worker_.settings.period == 0)
-        end_block(steps[index].update);
+    for (size_t done = 0; done < steps.size();) {
+      const std::span<const Step> run = until_round(worker_, steps.subspan(done));
+      block_samples_[kOwn] += train_alone(worker_, run, tallies.subspan(done));
+      for (const Step& step : run) block_samples_[kAll] += step.batch.global_size;
+      if (ends_round(worker_, run.back())) end_block(run.back().update);
+      done += run.size();
     }
   }
 

@@ -35,9 +35,11 @@ class Elastic final : public Strategy {
   }
 
   void train(std::span<const Step> steps, std::span<Tally> tallies) override {
-    for (size_t index = 0; index < steps.size(); ++index) {
-      tallies[index] += train_alone(worker_, steps[index]);
-      if ((steps[index].facts.step + 1) % worker_.settings.period == 0) pull();
+    for (size_t done = 0; done < steps.size();) {
+      const std::span<const Step> run = until_round(worker_, steps.subspan(done));
+      train_alone(worker_, run, tallies.subspan(done));
+      if (ends_round(worker_, run.back())) pull();
+      done += run.size();
     }
   }
 

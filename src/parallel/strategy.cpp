@@ -39,16 +39,34 @@ int64_t micro_batch_count(const ParallelSettings& settings, int stages) {
   return settings.micro_batches.value_or(4 * stages);
 }
 
-Tally train_alone(const Worker& worker, const Step& step) {
-  Step own{part_of(step.batch, worker.peers.rank(),
-                   parts_in(step.batch, worker.peers.size(), worker.smallest_batch)),
-           {},
-           step.facts};
-  if (own.batch.rows.empty()) return {};
-  own.batch.stand_alone();
-  own.facts.samples = own.batch.global_size;
-  own.update = worker.optimizer.update(own.facts);
-  return worker.learner.train({&own, 1}).front();
+std::span<const Step> until_round(const Worker& worker, std::span<const Step> steps) {
+  const auto last =
+      std::ranges::find_if(steps, [&](const Step& step) { return ends_round(worker, step); });
+  return {steps.begin(), last == steps.end() ? last : last + 1};
+}
+
+bool ends_round(const Worker& worker, const Step& step) {
+  return (step.facts.step + 1) % worker.settings.period == 0;
+}
+
+int64_t train_alone(const Worker& worker, std::span<const Step> steps, std::span<Tally> tallies) {
+  std::vector<Step> parts;
+  std::vector<Tally*> places;
+  for (size_t index = 0; index < steps.size(); ++index) {
+    const Batch& whole = steps[index].batch;
+    const int64_t count = parts_in(whole, worker.peers.size(), worker.smallest_batch);
+    Step own{part_of(whole, worker.peers.rank(), count), {}, steps[index].facts};
+    if (own.batch.rows.empty()) continue;
+    own.batch.stand_alone();
+    own.facts.samples = own.batch.global_size;
+    own.update = worker.optimizer.update(own.facts);
+    parts.push_back(own);
+    places.push_back(&tallies[index]);
+  }
+  if (parts.empty()) return 0;
+  const std::vector<Tally> own = worker.learner.train(parts);
+  for (size_t index = 0; index < own.size(); ++index) *places[index] += own[index];
+  return total_of(own).samples;
 }
 
 std::vector<StateArray> own_optimizer_state(const Worker& worker) {

@@ -92,8 +92,15 @@ int largest_part(const ParallelSettings& settings, int workers, int stages, int 
 /// In a pipeline.
 int64_t micro_batch_count(const ParallelSettings& settings, int stages);
 
-/// Trains on this worker's part of `step` as if there were no others.
-Tally train_alone(const Worker& worker, const Step& step);
+/// Whether the workers meet after it, if they do so every `period` steps.
+bool ends_round(const Worker& worker, const Step& step);
+
+/// The first of `steps`, up to the end of a round.
+std::span<const Step> until_round(const Worker& worker, std::span<const Step> steps);
+
+/// Trains on this worker's parts of `steps` as if there were no others. Adds to their tallies, and
+/// returns its count of samples.
+int64_t train_alone(const Worker& worker, std::span<const Step> steps, std::span<Tally> tallies);
 
 /// The optimizer's state, as each worker's own.
 std::vector<StateArray> own_optimizer_state(const Worker& worker);

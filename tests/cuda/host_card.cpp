@@ -34,6 +34,12 @@ class CallingReplay final : public cuda::Replay {
 
 }  // namespace
 
+double HostCard::free_bytes() const {
+  double left = traits_.bytes;
+  for (const auto& [start, bytes] : on_card_) left -= static_cast<double>(bytes);
+  return left;
+}
+
 std::shared_ptr<void> HostCard::allocate(cuda::Memory memory, size_t bytes) {
   require(!capture_ && bytes > 0, "an allocation is captured, or empty");
   const auto pages = std::make_shared<Buffer<std::byte>>(bytes);
@@ -109,7 +115,10 @@ bool HostCard::multiply(Lane lane, const cuda::Product& product, const void* a, 
   require(product.bf16 || !product.bf16_result, "cuBLASLt has no bf16 result of fp32 factors");
   note_library_call(usage.products, product, {const_cast<void*>(a), const_cast<void*>(b), c});
   if (traits_.declines.contains(cuda::Operand::kOutput)) return false;
-  queue({lane, [=, this] { run_product(product, a, b, c, traits_.fault); }});
+  queue({lane, [=, this] {
+           run_product(product, a, b, c,
+                       traits_.fault * (product.transposes_b ? traits_.gradient_fault : 1));
+         }});
   return true;
 }
 
@@ -142,10 +151,11 @@ void HostCard::queue(Entry entry) {
 
 std::unique_ptr<cuda::Replay> HostCard::capture(const std::function<void()>& queue_work) {
   ++usage.captures;
-  capture_.emplace();
+  capture_ = Capture();
   queue_work();
   Capture captured = *std::exchange(capture_, std::nullopt);
   require(!captured.side_is_ahead, "a capture ends with work left in the side lane");
+  if (traits_.replays_stop_short) captured.entries.pop_back();
   return std::make_unique<CallingReplay>([this, entries = std::move(captured.entries)] {
     ++usage.replays;
     for (const Entry& entry : entries) queue(entry);

@@ -26,9 +26,13 @@ class HostCard final : public cuda::Card {
     bool contrary = false;
     /// The results that the libraries have no algorithm for. Products count as kOutput.
     std::set<cuda::Operand> declines;
-    /// The libraries' results are multiplied by this.
+    /// The libraries' results are multiplied by the first, and a dense layer's weight gradient by
+    /// the second too.
     double fault = 1;
-    double free_bytes = 1e10;
+    double gradient_fault = 1;
+    /// They leave out their last launch.
+    bool replays_stop_short = false;
+    double bytes = 1e10;
     char number = 0;
   };
 
@@ -53,7 +57,7 @@ class HostCard final : public cuda::Card {
 
   std::string name() const override { return "the host's stand-in for a card"; }
   std::array<char, 16> identity() const override { return {traits_.number}; }
-  double free_bytes() const override { return traits_.free_bytes; }
+  double free_bytes() const override;
   std::shared_ptr<void> allocate(cuda::Memory memory, size_t bytes) override;
   void fill(void* on_card, uint8_t byte, size_t bytes) override;
   void upload(void* on_card, const void* from, size_t bytes) override;

@@ -102,6 +102,22 @@ TEST(CardLearner, ReplaysWholeRunsOfStepsAndLeavesAllElseOnTheCard) {
   EXPECT_FALSE(std::ranges::equal(engine.optimizer.state(0), state));
 }
 
+TEST(CardLearner, KeepsTheDataOnTheCardOnlyIfThatLeavesRoomForTheOptimizer) {
+  const Case test_case = two_feature_case(
+      {{.type = LayerType::kDense, .outputs = 200'000}, {.type = LayerType::kDense, .outputs = 2}},
+      {1, 2});
+  const cuda::Options options{
+      .batch_size = 2, .lasting_data = {&test_case.data}, .tuning = {.inference_values = 1}};
+  const PlanSummary plan = cuda::summarise_plan(CaseLearner::network_of(test_case, false), options);
+  const auto uploaded_with = [&](double spare_bytes) {
+    const auto card = testing::host_card({.bytes = plan.card_bytes + spare_bytes});
+    const CaseLearner engine(test_case, on(card, test_case, options));
+    return card->usage.uploaded_bytes;
+  };
+  EXPECT_EQ(uploaded_with(1e9) - uploaded_with(2 * plan.gradient_bytes),
+            2 * test_case.data.sample_bytes());
+}
+
 TEST(CardLearner, TakesFiveLaunchesForAStepOfSoftmaxRegression) {
   const Case test_case = two_feature_case({{.type = LayerType::kDense, .outputs = 2}}, {1, 2});
   const auto card = testing::host_card();

@@ -154,7 +154,7 @@ Case large_case(int classes) {
 
 TEST(LikeCpu, AtASizeThatFillsACard) {
   expect_like_cpu(large_case(10), {}, {.batch_size = 96});
-  expect_like_cpu(large_case(9000), {}, {.batch_size = 96, .tuning = {.library_work = INT64_MAX}});
+  expect_like_cpu(large_case(9000), {}, {.batch_size = 96, .tuning = {.library_work = INFINITY}});
 }
 
 // Several workers.

@@ -18,6 +18,6 @@ extern "C" [[gnu::visibility("default")]] paceline::cuda::Card* paceline_open_ca
     int place, double /*timeout_seconds*/) {
   return new paceline::testing::HostCard(
       {.fault = setting("STAND_IN_FAULT", 1),
-       .free_bytes = setting("STAND_IN_BYTES", 1e10),
+       .bytes = setting("STAND_IN_BYTES", 1e10),
        .number = static_cast<char>(place % static_cast<int>(setting("STAND_IN_CARDS", 1)))});
 }

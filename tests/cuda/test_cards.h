@@ -15,7 +15,7 @@ inline std::shared_ptr<HostCard> host_card(HostCard::Traits traits = {}) {
 
 /// PACELINE_TEST_CARD=1 asks for the real one, from the module beside the test program.
 inline bool has_real_card() {
-  return !environment("PACELINE_TEST_CARD").empty();
+  return environment("PACELINE_TEST_CARD") == "1";
 }
 
 inline std::shared_ptr<cuda::Card> test_card(HostCard::Traits traits = {}) {
@@ -29,7 +29,7 @@ inline std::shared_ptr<cuda::Card> test_card(HostCard::Traits traits = {}) {
 /// that cheap cases take the paths of large ones.
 inline cuda::Options card_options(const reference::Case& test_case, bool libraries) {
   cuda::Options options{.batch_size = test_case.batch_size, .seed = test_case.seed};
-  options.tuning.library_work = libraries ? 0 : INT64_MAX;
+  options.tuning.library_work = libraries ? 0 : INFINITY;
   options.tuning.library_terms = 0;
   options.tuning.inference_values = test_case.seed % 2 == 0 ? 1 : 20'000;
   if (test_case.seed % 3 == 0) options.tuning.terms_per_thread = 8;

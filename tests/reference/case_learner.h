@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -22,7 +23,8 @@ struct CaseLearner {
             },
             freezes) {}
 
-  CaseLearner(const reference::Case& test_case, const LearnerMaker& make, bool freezes = false)
+  template <std::invocable<const Network&> Maker>
+  CaseLearner(const reference::Case& test_case, const Maker& make, bool freezes = false)
       : network(network_of(test_case, freezes)),
         learner(make(network)),
         optimizer(test_case.optimizer, learner->gradients().size(), learner->groups()) {
