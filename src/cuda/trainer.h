@@ -37,7 +37,7 @@ class Trainer {
     bool clips;
 
     explicit Form(const Step& step);
-    auto operator<=>(const Form&) const = default;
+    auto operator<=>(const Form&) const = default;  // NOLINT(modernize-use-nullptr): it sees "< 0".
   };
 
   Feed::Sources prepare_to_update(const Update& update);
