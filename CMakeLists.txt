@@ -14,7 +14,8 @@ find_package(fmt REQUIRED)
 
 # A folder may use only the folders before it.
 set(PACELINE_FOLDERS
-  base recipe data graph optim learner cpu comm cuda parallel model advice train report api cli)
+  base recipe data graph optim learner cpu comm cuda parallel model advice import train report api
+  cli)
 foreach(folder IN LISTS PACELINE_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

@@ -6,6 +6,7 @@
 #include "paceline/bench.h"
 #include "paceline/data.h"
 #include "paceline/error.h"
+#include "paceline/import.h"
 #include "paceline/inspect.h"
 #include "paceline/model.h"
 #include "paceline/suggest.h"

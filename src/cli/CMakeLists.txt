@@ -2,8 +2,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 paceline_library(cli
-  SOURCES bench.cpp eval.cpp export.cpp fetch.cpp init.cpp inspect.cpp json.cpp local_workers.cpp
-    predict.cpp signals.cpp text.cpp train.cpp verb.cpp
+  SOURCES bench.cpp eval.cpp export.cpp fetch.cpp import.cpp init.cpp inspect.cpp json.cpp
+    local_workers.cpp predict.cpp signals.cpp text.cpp train.cpp verb.cpp
   PUBLIC paceline_api paceline_base
   PRIVATE nlohmann_json::nlohmann_json)
 

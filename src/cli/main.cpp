@@ -70,8 +70,9 @@ std::vector<std::string> flags_of(const Verb& verb) {
 }
 
 Output run(int argc, char** argv) {
-  const std::vector<Verb> verbs{init_verb(),   train_verb(), eval_verb(),    predict_verb(),
-                                export_verb(), bench_verb(), inspect_verb(), fetch_verb()};
+  const std::vector<Verb> verbs{init_verb(),  import_verb(),  train_verb(),
+                                eval_verb(),  predict_verb(), export_verb(),
+                                bench_verb(), inspect_verb(), fetch_verb()};
   Arguments arguments;
   CLI::App app("Trains small and mid-size neural nets, fast.", "paceline");
   app.set_version_flag("--version", "paceline " + version(), "Print the version and exit");

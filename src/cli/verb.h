@@ -105,6 +105,7 @@ Verb bench_verb();
 Verb inspect_verb();
 Verb fetch_verb();
 Verb init_verb();
+Verb import_verb();
 Verb export_verb();
 
 }  // namespace paceline::cli

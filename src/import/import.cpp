@@ -1,0 +1,48 @@
+#include "import/import.h"
+
+#include "base/unicode.h"
+#include "import/caffe_solver.h"
+#include "import/layers.h"
+#include "import/rudra_blocks.h"
+#include "import/rudra_job.h"
+#include "recipe/recipe.h"
+
+namespace paceline::importing {
+namespace {
+
+bool is_rudra(const Source& source) {
+  return lower_case(source.path.extension().string()) == ".cfg" || starts_with_block(source);
+}
+
+/// Gives the model the last layer's initialiser, which most others tend to share.
+void share_initialiser(ModelSettings& model) {
+  const std::vector<Layer*> weighted =
+      layers_of_type(model.layers, {LayerType::kConv, LayerType::kDense});
+  if (weighted.empty()) return;
+  model.init = weighted.back()->init.value_or(model.init);
+  for (Layer* layer : weighted) {
+    if (layer->init == model.init) layer->init.reset();
+  }
+}
+
+/// A draft leaves out keys that have their general defaults, which an optimizer or a schedule may
+/// replace with its own. Reading it back finds those, and any value beyond a recipe's limits.
+std::string faithful_text(Draft draft, const Source& source) {
+  auto read_back =
+      recipe_values(parse_recipe(draft.text(), "the recipe for " + source.path.string()));
+  for (const auto& [key, value] : recipe_values(draft.settings)) {
+    if (read_back[key] != value) draft.explain(key, "Unlike the default for this type.");
+  }
+  return draft.text();
+}
+
+}  // namespace
+
+std::string write_recipe(const std::filesystem::path& file) {
+  const Source source = read_source(file);
+  Draft draft = is_rudra(source) ? import_rudra(source) : import_caffe(source);
+  share_initialiser(draft.settings.model);
+  return faithful_text(std::move(draft), source);
+}
+
+}  // namespace paceline::importing

@@ -1,0 +1,1 @@
+# tests/system/test_import.py tests this folder, through the program.
