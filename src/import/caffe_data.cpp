@@ -96,9 +96,9 @@ void import_image_shape(const Entry& group, Draft& draft) {
 }
 
 const Entry& parameters_of(const Entry& layer) {
-  std::string type = type_of(layer);
-  if (type != "data") type.insert(type.rfind("data"), "_");
-  return layer.required(type + "_param");
+  const std::string type = type_of(layer);
+  const std::string kind = type.substr(0, type.rfind("data"));
+  return layer.required(kind.empty() ? "data_param" : kind + "_data_param");
 }
 
 }  // namespace

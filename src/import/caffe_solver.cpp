@@ -164,6 +164,8 @@ Draft import_caffe(const Source& source) {
   import_run(solver, draft);
   import_optimizer(solver, draft);
   draft.settings.schedule = schedule_of(solver);
+  if (draft.settings.schedule.type == ScheduleType::kInverse)
+    draft.explain("schedule.power", "The rate is learning_rate / (1 + gamma * step) ^ power.");
   import_layers(layers, draft);
   import_iter_size(solver, draft);
   remark_on_idle(draft, solver,

@@ -14,7 +14,7 @@ void remark(Draft& draft, const std::string& key, std::string_view lead, const E
   for (const std::string_view name : names) {
     for (const Entry* entry : group.all(name)) {
       entry->take_whole();
-      found.push_back(entry->key + (entry->text.empty() ? "" : "=" + entry->text));
+      found.push_back(entry->text.empty() ? entry->key : entry->key + "=" + entry->text);
     }
   }
   if (!found.empty()) draft.explain(key, "{}: {}", lead, joined(found));

@@ -17,12 +17,13 @@ namespace {
 /// Keeps the product of three sizes within 64 bits.
 constexpr Bounds kSize{1, 1'000'000};
 
-/// Height, width and channels, or a count.
+/// Height, width and channels, or a count, which may be written as "256 1 1".
 Shape shape_of(const Entry& written) {
   const std::vector<int> sizes = written.integers(kSize);
   if (sizes.size() == 1) return Shape::features(sizes[0]);
   if (sizes.size() != 3) reject("{}: {} takes one size or three", written.origin, written.key);
-  return {sizes[2], sizes[0], sizes[1]};
+  const bool is_count = sizes[1] == 1 && sizes[2] == 1;
+  return is_count ? Shape::features(sizes[0]) : Shape{sizes[2], sizes[0], sizes[1]};
 }
 
 Extent extent_of(const Entry& written, Bounds bounds = kSize) {
@@ -69,7 +70,7 @@ class NetBuilder {
     if (type.text == "conv") {
       append(block, conv(block));
     } else if (type.text == "fully-connected") {
-      append(block, dense(block));
+      append(block, with_weights(block, LayerType::kDense));
     } else {
       add_without_weights(block, type);
     }
@@ -121,19 +122,10 @@ class NetBuilder {
 
   Layer conv(const Entry& block) {
     Layer layer = with_weights(block, LayerType::kConv);
-    layer.outputs = shape_of(block.required("dimOutput")).channels;
     layer.window = extent_of(block.required("dimKernel"));
     if (const Entry* stride = block.find("dimStride")) layer.stride = extent_of(*stride);
     if (const Entry* pad = block.find("dimInputPad"))
       layer.padding = extent_of(*pad, {0, kSize.most});
-    return layer;
-  }
-
-  Layer dense(const Entry& block) {
-    Layer layer = with_weights(block, LayerType::kDense);
-    // A count may also be written as "256 1 1".
-    const Shape output = shape_of(block.required("dimOutput"));
-    layer.outputs = std::max(output.channels, output.height);
     return layer;
   }
 
@@ -160,6 +152,7 @@ class NetBuilder {
     share_momentum(block, "momB");
     return {
         .type = type,
+        .outputs = shape_of(block.required("dimOutput")).channels,
         .init = Initialiser{InitialiserType::kNormal, block.required("initWstd").number()},
         .bias_init = bias_start(block),
         .rate_multiplier = {block.required("alphaW").number(), block.required("alphaB").number()},
