@@ -83,9 +83,9 @@ class Graph {
   std::vector<Layer> between(size_t start, size_t end, int depth) {
     std::vector<size_t> path;
     for (size_t index = end; index != start; index = nodes_[index].trunk) path.push_back(index);
+    std::ranges::reverse(path);
     std::vector<Layer> chain;
-    for (auto index = path.rbegin(); index != path.rend(); ++index)
-      append(nodes_[*index], chain, depth);
+    for (const size_t index : path) append(nodes_[index], chain, depth);
     return chain;
   }
 

@@ -47,6 +47,7 @@ void import_optimizer(const Entry& solver, Draft& draft) {
   OptimizerSettings& optimizer = draft.settings.optimizer;
   import_update_rule(solver, draft);
   optimizer.learning_rate = solver.required("base_lr").number();
+  draft.explain("optimizer.learning_rate", "Caffe's base_lr.");
   optimizer.weight_decay = solver.number_or("weight_decay", 0);
   if (optimizer.weight_decay > 0) solver.allow_only("regularization_type", "L2");
   const double clip = solver.number_or("clip_gradients", -1, kAnyNumber);
