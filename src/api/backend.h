@@ -28,8 +28,8 @@ class Backend {
   /// It can plan at once. Throws InputError if `compute` is wrong.
   explicit Backend(const Compute& compute);
 
-  /// Takes a card of its own if it needs one, as `name` and all the calls after it do.
-  /// `place` is the worker's on its host. Throws InputError if there is none.
+  /// With a card of its own, which `name`, `describe`, `make_learner` and `measure_peak_flops`
+  /// need. `place` is the worker's on its host. Throws InputError if there is none.
   Backend opened(int place = 0) const;
 
   bool on_card() const { return device_ == Device::kCuda; }

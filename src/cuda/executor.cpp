@@ -20,10 +20,6 @@ int inference_samples(const Graph& graph, const Tuning& tuning) {
       std::bit_floor<uint64_t>(std::clamp<int64_t>(tuning.inference_values / values, 1, kMost)));
 }
 
-int64_t terms_of(const Node& conv, const Network& network) {
-  return network.parameters[conv.parameters.front()].size() / conv.shape.channels;
-}
-
 }  // namespace
 
 Executor::Executor(Model& model, Mode mode, Range stage)
@@ -65,9 +61,11 @@ void Executor::backward(const Context& context) const {
 
 /// By the largest batch, so that a small one tries the methods that will be used.
 bool Executor::by_library(const Node& node) const {
+  if (node.kind != NodeKind::kConv) return false;
   const Tuning& tuning = model_.options.tuning;
-  return node.kind == NodeKind::kConv && terms_of(node, model_.network) >= tuning.library_terms &&
-         samples_ * multiply_adds(node, model_.network) >= tuning.library_work;
+  const Network& network = model_.network;
+  return network.parameters[node.parameters.front()].fan_in >= tuning.library_terms &&
+         samples_ * multiply_adds(node, network) >= tuning.library_work;
 }
 
 /// A node's arrays are in bf16 only where a library must have them so.

@@ -48,7 +48,7 @@ ResidentData::ResidentData(Card* card, Arena& arena, const Options& options) {
   const double reserved = arena.bytes(Memory::kCard);
   for (const Dataset* data : options.lasting_data) {
     const int64_t bytes = data->size * data->sample_bytes();
-    if (bytes == 0 || copies_.contains(data)) continue;
+    if (bytes == 0 || !copies_.emplace(data, nullptr).second) continue;
     if (static_cast<double>(bytes) >
         options.tuning.resident_share * (card->free_bytes() - reserved)) {
       log::train.info(

@@ -39,7 +39,8 @@ Parameters::Parameters(const Network& network, const Options& options, Arena& ar
     tracked_ = {host_weights_.subspan(trainable), weights_ + trainable};
   }
   if (options.batch_size == 0) return;
-  gradients_ = {host_zeros(arena, trainable), arena.zeros<float>(storage_.trainable_size())};
+  host_gradients_ = host_zeros(arena, trainable);
+  gradients_ = arena.zeros<float>(storage_.trainable_size());
   if (options.precision == Precision::kBf16) rounded_ = arena.take<uint16_t>(storage_.size());
 }
 
@@ -52,7 +53,7 @@ Values Parameters::rounded_weights(int index, int channels) const {
 }
 
 Values Parameters::gradients(int index, int channels) const {
-  return {gradients_.on_card() + storage_.slots()[index].offset, channels};
+  return {gradients_ + storage_.slots()[index].offset, channels};
 }
 
 std::span<float> Parameters::weights_to_host(Card& card) {
@@ -70,14 +71,14 @@ void Parameters::weights_to_card(Queue& queue, bool tracks) {
   if (tracks) tracked_.note_change_on_card();
 }
 
-void Parameters::gradients_to_host(Card& card) {
-  gradients_.note_change_on_card();
-  gradients_.to_host(card);
+void Parameters::gradients_to_host(Card& card) const {
+  if (!host_gradients_.empty())
+    card.download(host_gradients_.data(), gradients_, host_gradients_.size_bytes());
 }
 
-void Parameters::gradients_to_card(Card& card) {
-  gradients_.note_change_on_host();
-  gradients_.to_card(card);
+void Parameters::gradients_to_card(Card& card) const {
+  if (!host_gradients_.empty())
+    card.upload(gradients_, host_gradients_.data(), host_gradients_.size_bytes());
 }
 
 std::array<float*, 2> Parameters::state_to_card(Card& card, const Update& update) {
@@ -98,13 +99,9 @@ std::array<float*, 2> Parameters::state_to_card(Card& card, const Update& update
 
 void Parameters::queue_update(Queue& queue, const StepRecord* step, bool clips) const {
   const int count = storage_.trainable_size();
-  if (clips) queue.launch(GradientSquares{count, gradients_.on_card(), step, squares_});
-  queue.launch(UpdateWeights{count,
-                             weights_,
-                             gradients_.on_card(),
-                             step,
-                             clips ? squares_ : nullptr,
-                             {rounded_, 1, true}});
+  if (clips) queue.launch(GradientSquares{count, gradients_, step, squares_});
+  queue.launch(UpdateWeights{
+      count, weights_, gradients_, step, clips ? squares_ : nullptr, {rounded_, 1, true}});
 }
 
 }  // namespace paceline::cuda

@@ -22,7 +22,6 @@ class Mirror {
   void to_host(Card& card);
   /// Returns whether it copies.
   bool to_card(Card& card);
-  void note_change_on_host() { ahead_ = Side::kHost; }
   void note_change_on_card() { ahead_ = Side::kCard; }
 
  private:
@@ -45,18 +44,16 @@ class Parameters {
   Values weights(int index, int channels) const;
   Values rounded_weights(int index, int channels) const;
   Values gradients(int index, int channels) const;
-  std::span<float> all_gradients() const {
-    return {gradients_.on_card(), gradients_.host().size()};
-  }
+  std::span<float> all_gradients() const { return {gradients_, host_gradients_.size()}; }
 
   /// See Learner::weights.
   std::span<float> weights_to_host(Card& card);
   /// Before any pass. `tracks` is whether that will move the running statistics.
   void weights_to_card(Queue& queue, bool tracks);
 
-  std::span<float> host_gradients() const { return gradients_.host(); }
-  void gradients_to_host(Card& card);
-  void gradients_to_card(Card& card);
+  std::span<float> host_gradients() const { return host_gradients_; }
+  void gradients_to_host(Card& card) const;
+  void gradients_to_card(Card& card) const;
 
   /// After weights_to_card, and before any updates with this one's state. Returns the state's two
   /// slots on the card.
@@ -74,7 +71,8 @@ class Parameters {
   /// The two parts of the weights.
   Mirror trainable_;
   Mirror tracked_;
-  Mirror gradients_;
+  std::span<float> host_gradients_;
+  float* gradients_ = nullptr;
   std::array<Mirror, 2> state_;
   double* squares_;
 };

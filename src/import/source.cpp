@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "base/wording.h"
+#include "data/format.h"
 
 namespace paceline::importing {
 namespace {
@@ -24,11 +25,6 @@ std::string with_plain_line_ends(std::string_view text) {
     previous = letter;
   }
   return plain;
-}
-
-bool is_file(const fs::path& path) {
-  std::error_code unreadable;
-  return fs::is_regular_file(path, unreadable);
 }
 
 }  // namespace

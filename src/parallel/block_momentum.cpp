@@ -30,13 +30,11 @@ class BlockMomentum final : public Strategy {
   }
 
   void train(std::span<const Step> steps, std::span<Tally> tallies) override {
-    for (size_t done = 0; done < steps.size();) {
-      const std::span<const Step> run = until_round(worker_, steps.subspan(done));
-      block_samples_[kOwn] += train_alone(worker_, run, tallies.subspan(done));
-      for (const Step& step : run) block_samples_[kAll] += step.batch.global_size;
-      if (ends_round(worker_, run.back())) end_block(run.back().update);
-      done += run.size();
-    }
+    train_in_rounds(worker_, steps, tallies, [&](const RoundPart& done) {
+      block_samples_[kOwn] += done.own_samples;
+      for (const Step& step : done.steps) block_samples_[kAll] += step.batch.global_size;
+      if (done.ends_round) end_block(done.steps.back().update);
+    });
   }
 
   void settle() override { average(worker_.peers, worker_.learner.weights()); }

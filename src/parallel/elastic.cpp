@@ -35,12 +35,9 @@ class Elastic final : public Strategy {
   }
 
   void train(std::span<const Step> steps, std::span<Tally> tallies) override {
-    for (size_t done = 0; done < steps.size();) {
-      const std::span<const Step> run = until_round(worker_, steps.subspan(done));
-      train_alone(worker_, run, tallies.subspan(done));
-      if (ends_round(worker_, run.back())) pull();
-      done += run.size();
-    }
+    train_in_rounds(worker_, steps, tallies, [&](const RoundPart& done) {
+      if (done.ends_round) pull();
+    });
   }
 
   /// The workers' mean, which the centre follows, also has the steps since the last round.

@@ -4,51 +4,13 @@
 #include <stdexcept>
 
 #include "base/error.h"
+#include "base/rounding.h"
 #include "base/text.h"
 
 namespace paceline {
+namespace {
 
-Batch part_of(const Batch& whole, int64_t index, int64_t parts) {
-  const Range share = index < parts ? share_of(std::ssize(whole.rows), index, parts) : Range{};
-  Batch part = whole;
-  part.rows = whole.rows.subspan(share.begin, share.size());
-  part.position += share.begin;
-  if (!whole.guesses.empty()) part.guesses = whole.guesses.subspan(share.begin, share.size());
-  return part;
-}
-
-int64_t parts_in(const Batch& whole, int64_t wanted, int smallest) {
-  return std::clamp<int64_t>(std::ssize(whole.rows) / smallest, 1, wanted);
-}
-
-int largest_part(const ParallelSettings& settings, int workers, int stages, int batch_size,
-                 int smallest) {
-  const auto part = [](int64_t samples, int64_t parts) { return (samples + parts - 1) / parts; };
-  // A short batch is cut into fewer parts, so that none is too small.
-  const auto bounded_part = [&](int64_t parts) {
-    return std::max<int64_t>(part(batch_size, parts), 2 * smallest - 1);
-  };
-  const int64_t most =
-      stages > 1 ? part(bounded_part(micro_batch_count(settings, stages)), workers / stages)
-                 : bounded_part(workers);
-  return static_cast<int>(std::min<int64_t>(most, batch_size));
-}
-
-int64_t micro_batch_count(const ParallelSettings& settings, int stages) {
-  // A stage idles for stages - 1 micro-batches in each step, so this keeps that under a fifth.
-  return settings.micro_batches.value_or(4 * stages);
-}
-
-std::span<const Step> until_round(const Worker& worker, std::span<const Step> steps) {
-  const auto last =
-      std::ranges::find_if(steps, [&](const Step& step) { return ends_round(worker, step); });
-  return {steps.begin(), last == steps.end() ? last : last + 1};
-}
-
-bool ends_round(const Worker& worker, const Step& step) {
-  return (step.facts.step + 1) % worker.settings.period == 0;
-}
-
+/// Returns this worker's count of samples.
 int64_t train_alone(const Worker& worker, std::span<const Step> steps, std::span<Tally> tallies) {
   std::vector<Step> parts;
   std::vector<Tally*> places;
@@ -67,6 +29,51 @@ int64_t train_alone(const Worker& worker, std::span<const Step> steps, std::span
   const std::vector<Tally> own = worker.learner.train(parts);
   for (size_t index = 0; index < own.size(); ++index) *places[index] += own[index];
   return total_of(own).samples;
+}
+
+}  // namespace
+
+Batch part_of(const Batch& whole, int64_t index, int64_t parts) {
+  const Range share = index < parts ? share_of(std::ssize(whole.rows), index, parts) : Range{};
+  Batch part = whole;
+  part.rows = whole.rows.subspan(share.begin, share.size());
+  part.position += share.begin;
+  if (!whole.guesses.empty()) part.guesses = whole.guesses.subspan(share.begin, share.size());
+  return part;
+}
+
+int64_t parts_in(const Batch& whole, int64_t wanted, int smallest) {
+  return std::clamp<int64_t>(std::ssize(whole.rows) / smallest, 1, wanted);
+}
+
+int largest_part(const ParallelSettings& settings, int workers, int stages, int batch_size,
+                 int smallest) {
+  // A short batch is cut into fewer parts, so that none is too small.
+  const auto bounded_part = [&](int64_t parts) {
+    return std::max<int64_t>(divide_up(batch_size, parts), 2 * smallest - 1);
+  };
+  const int64_t most =
+      stages > 1 ? divide_up(bounded_part(micro_batch_count(settings, stages)), workers / stages)
+                 : bounded_part(workers);
+  return static_cast<int>(std::min<int64_t>(most, batch_size));
+}
+
+int64_t micro_batch_count(const ParallelSettings& settings, int stages) {
+  // A stage idles for stages - 1 micro-batches in each step, so this keeps that under a fifth.
+  return settings.micro_batches.value_or(4 * stages);
+}
+
+void train_in_rounds(const Worker& worker, std::span<const Step> steps, std::span<Tally> tallies,
+                     const std::function<void(const RoundPart&)>& after_each) {
+  const auto ends_round = [&](const Step& step) {
+    return (step.facts.step + 1) % worker.settings.period == 0;
+  };
+  for (size_t done = 0; done < steps.size();) {
+    const auto last = std::find_if(steps.begin() + done, steps.end() - 1, ends_round);
+    const std::span<const Step> run(steps.begin() + done, last + 1);
+    after_each({run, train_alone(worker, run, tallies.subspan(done)), ends_round(*last)});
+    done += run.size();
+  }
 }
 
 std::vector<StateArray> own_optimizer_state(const Worker& worker) {

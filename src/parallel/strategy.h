@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -92,15 +93,18 @@ int largest_part(const ParallelSettings& settings, int workers, int stages, int 
 /// In a pipeline.
 int64_t micro_batch_count(const ParallelSettings& settings, int stages);
 
-/// Whether the workers meet after it, if they do so every `period` steps.
-bool ends_round(const Worker& worker, const Step& step);
+/// Steps of one round, which is `period` steps long.
+struct RoundPart {
+  std::span<const Step> steps;
+  int64_t own_samples = 0;
+  /// Whether the workers now meet.
+  bool ends_round = false;
+};
 
-/// The first of `steps`, up to the end of a round.
-std::span<const Step> until_round(const Worker& worker, std::span<const Step> steps);
-
-/// Trains on this worker's parts of `steps` as if there were no others. Adds to their tallies, and
-/// returns its count of samples.
-int64_t train_alone(const Worker& worker, std::span<const Step> steps, std::span<Tally> tallies);
+/// Trains on this worker's parts of `steps` as if there were no others, and adds to their tallies.
+/// It pauses at the end of each round, and of `steps`.
+void train_in_rounds(const Worker& worker, std::span<const Step> steps, std::span<Tally> tallies,
+                     const std::function<void(const RoundPart&)>& after_each);
 
 /// The optimizer's state, as each worker's own.
 std::vector<StateArray> own_optimizer_state(const Worker& worker);
