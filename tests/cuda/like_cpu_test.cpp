@@ -4,9 +4,8 @@
 
 #include <numeric>
 
-#include "comm/simulation.h"
 #include "cuda/test_cards.h"
-#include "parallel/ensemble.h"
+#include "parallel/crew.h"
 
 namespace paceline {
 namespace {
@@ -14,15 +13,11 @@ namespace {
 using reference::Case;
 using testing::card_options;
 using testing::CaseLearner;
+using testing::Crew;
 using testing::distance;
 using testing::on;
 using testing::test_card;
-
-struct Result {
-  Tensors weights;
-  Tally tally;
-  std::vector<int32_t> guesses;
-};
+using testing::Trained;
 
 /// With no choice that rounding could tip.
 Case smooth_case(int seed) {
@@ -31,7 +26,7 @@ Case smooth_case(int seed) {
   return test_case;
 }
 
-void expect_alike(const Case& test_case, const Result& found, const Result& wanted,
+void expect_alike(const Case& test_case, const Trained& found, const Trained& wanted,
                   double tolerance = 1e-3) {
   const Tensors start = reference::random_tensors(test_case);
   SCOPED_TRACE(reference::describe(test_case));
@@ -53,7 +48,7 @@ struct Extras {
   bool freezes = false;
 };
 
-Result train(const Case& test_case, const Extras& extras, const testing::LearnerMaker& make) {
+Trained train(const Case& test_case, const Extras& extras, const testing::LearnerMaker& make) {
   const auto with_target = [&](Network network) {
     network.target = extras.target;
     return make(network);
@@ -75,7 +70,7 @@ void expect_like_cpu(const Case& test_case, const Extras& extras, cuda::Options 
   options.augment = extras.augment;
   const cpu::Options on_cpu{
       .batch_size = test_case.batch_size, .seed = test_case.seed, .augment = extras.augment};
-  const Result wanted = train(test_case, extras, [&](const Network& network) {
+  const Trained wanted = train(test_case, extras, [&](const Network& network) {
     return cpu::make_learner(network, test_case.preprocessing, on_cpu);
   });
   expect_alike(test_case, train(test_case, extras, on(card, test_case, options)), wanted,
@@ -159,48 +154,28 @@ TEST(LikeCpu, AtASizeThatFillsACard) {
 
 // Several workers.
 
-struct Crew {
-  ParallelSettings settings;
-  int workers = 2;
-  int stages = 1;
-};
-
-using WorkersMaker = std::function<testing::LearnerMaker(Communicator&, int batch_size)>;
-
-Result train_together(const Case& test_case, const Crew& crew, const WorkersMaker& maker_for) {
-  Result result;
-  simulate_workers(crew.workers, {}, [&](Communicator& peers) {
-    const int part =
-        largest_part(crew.settings, crew.workers, crew.stages, test_case.batch_size, 2);
-    CaseLearner engine(test_case, maker_for(peers, part));
-    for (int64_t step = 0; step < std::ssize(engine.steps); ++step)
-      engine.steps[step].facts.step = step;
-    Ensemble ensemble({crew.settings, peers, *engine.learner, engine.optimizer, crew.stages, 2});
-    const Tally tally = total_of(ensemble.train(engine.steps));
-    const Tensors weights = ensemble.unpack(ensemble.weights());
-    if (peers.rank() == crew.workers - 1) result = {weights, tally};
-  });
-  return result;
-}
+constexpr int kSmallestPart = 2;
 
 /// Always on host cards, since a real one is not one for each worker.
 void expect_crew_like_cpus(const Case& test_case, const Crew& crew, bool joins = false,
                            Precision precision = Precision::kFp32) {
-  const Result wanted = train_together(test_case, crew, [&](Communicator&, int batch_size) {
-    return [&, batch_size](const Network& network) {
-      return cpu::make_learner(network, test_case.preprocessing,
-                               {.batch_size = batch_size, .seed = test_case.seed});
-    };
-  });
-  const Result found = train_together(test_case, crew, [&](Communicator& peers, int batch_size) {
-    const auto card = testing::host_card({.number = static_cast<char>(peers.rank())});
-    cuda::Options options = card_options(test_case, test_case.seed % 2 == 0);
-    options.batch_size = batch_size;
-    options.precision = precision;
-    options.joined = joins && cuda::join_cards(*card, peers);
-    EXPECT_EQ(options.joined, joins);
-    return on(card, test_case, options);
-  });
+  const Trained wanted =
+      train_together(test_case, crew, kSmallestPart, [&](Communicator&, int batch_size) {
+        return [&, batch_size](const Network& network) {
+          return cpu::make_learner(network, test_case.preprocessing,
+                                   {.batch_size = batch_size, .seed = test_case.seed});
+        };
+      });
+  const Trained found =
+      train_together(test_case, crew, kSmallestPart, [&](Communicator& peers, int batch_size) {
+        const auto card = testing::host_card({.number = static_cast<char>(peers.rank())});
+        cuda::Options options = card_options(test_case, test_case.seed % 2 == 0);
+        options.batch_size = batch_size;
+        options.precision = precision;
+        options.joined = joins && cuda::join_cards(*card, peers);
+        EXPECT_EQ(options.joined, joins);
+        return on(card, test_case, options);
+      });
   expect_alike(test_case, found, wanted, precision == Precision::kBf16 ? 0.1 : 1e-3);
 }
 

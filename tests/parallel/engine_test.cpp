@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "comm/simulation.h"
 #include "cpu/paths.h"
-#include "parallel/ensemble.h"
+#include "parallel/crew.h"
 
 namespace paceline {
 namespace {
@@ -15,39 +14,30 @@ namespace {
 using reference::Case;
 using testing::CaseLearner;
 using testing::distance;
+using testing::Trained;
 
 constexpr int kCases = 80;
 
-struct Result {
-  Tensors weights;
-  Tally tally;
-};
-
-Result train_alone(const Case& test_case) {
+Trained train_alone(const Case& test_case) {
   const CaseLearner engine(test_case, testing::options_for(test_case, 1));
   const Tally tally = total_of(engine.learner->train(engine.steps));
   return {engine.weights(), tally};
 }
 
-Result train_together(const Case& test_case, const ParallelSettings& settings, int workers,
-                      int stages) {
-  Result result;
-  simulate_workers(workers, {}, [&](Communicator& peers) {
+Trained train_on_cpus(const Case& test_case, const testing::Crew& crew) {
+  return train_together(test_case, crew, /*smallest=*/1, [&](Communicator&, int batch_size) {
     cpu::Options options =
         testing::options_for(test_case, 1 + static_cast<int>(test_case.seed % 2));
-    options.batch_size = largest_part(settings, workers, stages, test_case.batch_size, 1);
-    const CaseLearner engine(test_case, options);
-    Ensemble ensemble({settings, peers, *engine.learner, engine.optimizer, stages});
-    const Tally tally = total_of(ensemble.train(engine.steps));
-    const Tensors weights = ensemble.unpack(ensemble.weights());
-    if (peers.rank() == workers - 1) result = {weights, tally};
+    options.batch_size = batch_size;
+    return [&, options](const Network& network) {
+      return cpu::make_learner(network, test_case.preprocessing, options);
+    };
   });
-  return result;
 }
 
 /// A ReLU or a pool that rounding flips gives other weights, so a test allows for one such case.
-bool agree(const Case& test_case, const Result& together) {
-  const Result alone = train_alone(test_case);
+bool agree(const Case& test_case, const Trained& together) {
+  const Trained alone = train_alone(test_case);
   const Tensors start = reference::random_tensors(test_case);
   EXPECT_EQ(together.tally.samples, alone.tally.samples);
   EXPECT_NEAR(together.tally.loss, alone.tally.loss, 1e-2 * alone.tally.loss);
@@ -62,7 +52,7 @@ TEST(Workers, AllReduceGivesOneWorkersResult) {
   std::vector<int> differing;
   for (int seed = 0; seed < kCases; ++seed) {
     const Case test_case = reference::random_case(seed);
-    if (!agree(test_case, train_together(test_case, {}, 2 + seed % 4, 1)))
+    if (!agree(test_case, train_on_cpus(test_case, {.workers = 2 + seed % 4})))
       differing.push_back(seed);
   }
   EXPECT_THAT(differing, ::testing::SizeIs(::testing::Le(1)));
@@ -82,7 +72,8 @@ TEST(Workers, PipelinesGiveOneWorkersResult) {
         probe.network.parameters, [](const Parameter& one) { return !one.trainable(); });
     const ParallelSettings settings{.micro_batches = normalises ? 1 : 1 + seed % 7};
     ++tried;
-    if (!agree(test_case, train_together(test_case, settings, stages * (1 + seed / 3 % 2), stages)))
+    if (!agree(test_case,
+               train_on_cpus(test_case, {settings, stages * (1 + seed / 3 % 2), stages})))
       differing.push_back(seed);
   }
   EXPECT_GT(tried, kCases / 2);
