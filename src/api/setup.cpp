@@ -149,7 +149,8 @@ Network network_for(const Settings& settings, const Preprocessing& preprocessing
                                     std::max<int>(1, splits.classes.size()));
   if (splits.classes.empty()) {
     const auto [mean, variance] = target_moments(splits.train, splits.holdout.train_rows);
-    network.target = {mean, std::sqrt(variance)};
+    network.target =
+        settings.data.normalize_targets ? TargetScale{mean, std::sqrt(variance)} : TargetScale();
   }
   if (settings.train.freeze) network.freeze_before_last_layer();
   return network;

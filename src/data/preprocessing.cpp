@@ -138,6 +138,7 @@ Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> r
                                            : float_moments(data, rows);
   for (size_t c = 0; c < moments.size(); ++c) {
     fitted.mean[c] = static_cast<float>(moments[c].mean / fitted.divisor);
+    if (settings.normalize == Normalize::kMean) continue;
     const auto deviation = static_cast<float>(std::sqrt(moments[c].variance) / fitted.divisor);
     if (deviation >= std::numeric_limits<float>::min()) fitted.deviation[c] = deviation;
   }

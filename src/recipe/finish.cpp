@@ -110,9 +110,6 @@ void finish_layer(Layer& layer, const Value& written) {
 }
 
 void finish_model(const ModelSettings& model, const Value& written) {
-  if (model.layers.empty()) {
-    reject("{}: model.layers needs at least one layer", origin_of(written, "layers"));
-  }
   if (model.loss != Loss::kCrossEntropy && model.class_weights != ClassWeights()) {
     reject("{}: model.class_weights needs the loss cross_entropy",
            origin_of(written, "class_weights"));
@@ -190,6 +187,15 @@ void finish_parallel(const ParallelSettings& parallel, const Value& written) {
   require(parallel.broadcast_every > 1, "broadcast_every",
           broadcasts && parallel.sync != Sync::kHard,
           "mode = \"send_broadcast\", and a sync other than \"hard\"");
+}
+
+void require_layers(const Value& recipe, bool wanted) {
+  const Value* layers = find_in(recipe, "model", "layers");
+  if (layers == nullptr && wanted)
+    reject("{}: model.layers is missing; it must be a list of layers", origin_of(recipe, "model"));
+  if (layers == nullptr || layers->items.empty() != wanted) return;
+  reject("{}: model.layers {}", layers->origin,
+         wanted ? "needs at least one layer" : "must be left out, since the learner has the net");
 }
 
 void finish_recipe(Settings& settings, const Value& written) {

@@ -14,4 +14,7 @@ void finish_schedule(ScheduleSettings& schedule, const Value& written);
 void finish_parallel(const ParallelSettings& parallel, const Value& written);
 void finish_recipe(Settings& settings, const Value& written);
 
+/// Refuses a recipe without layers or, if none are `wanted`, one with some.
+void require_layers(const Value& recipe, bool wanted);
+
 }  // namespace paceline

@@ -38,6 +38,7 @@ Table table_of(DataSettings& data) {
           Key("test", fields::text(data.test), "the samples to test on"),
           Key("split_seed", integer(data.split_seed, 0, INT64_MAX), "picks the validation samples"),
           Key("normalize", choice(data.normalize), "how each channel or feature is scaled"),
+          Key("normalize_targets", flag(data.normalize_targets), "scales a regression's targets"),
           Key("sampler", choice(data.sampler), "how an epoch draws its samples"),
           Key("pad", integer(data.pad, 0, kMaxSide), "zeros around each image"),
           Key("shape", fields::shape(data.shape, kMaxSide),
@@ -268,7 +269,7 @@ Table table_of(ModelSettings& model) {
                   "how much each class counts in training's loss"),
               Key("init", initialiser(model.init), "how conv and dense weights start"),
               Key("bias_init", initialiser(model.bias_init), "how their biases start"),
-              Key("layers", fields::layers(model.layers), "the net, from its input on").required(),
+              Key("layers", fields::layers(model.layers), "the net, from its input on"),
           },
           [&model](const Value& written) { finish_model(model, written); }};
 }

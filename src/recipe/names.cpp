@@ -23,7 +23,7 @@ Names names_of(InitialiserType /*any*/) {
 }
 
 Names names_of(Normalize /*any*/) {
-  static constexpr std::string_view kNames[] = {"standard", "none"};
+  static constexpr std::string_view kNames[] = {"standard", "mean", "none"};
   return kNames;
 }
 

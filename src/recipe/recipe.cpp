@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/wording.h"
+#include "recipe/finish.h"
 #include "recipe/keys.h"
 #include "recipe/overrides.h"
 #include "recipe/read.h"
@@ -43,16 +44,17 @@ std::string read_text(const std::string& path) {
 
 }  // namespace
 
-Recipe load_recipe(const std::string& path_or_name, const Overrides& overrides) {
+Recipe load_recipe(const std::string& path_or_name, const Overrides& overrides, Layers layers) {
   const std::string shown = without_controls(path_or_name);
   std::error_code unreadable;
   const fs::file_type type = fs::status(path_or_name, unreadable).type();
   if (type != fs::file_type::not_found && type != fs::file_type::directory) {
-    return {fs::path(path_or_name).stem(), parse_recipe(read_text(path_or_name), shown, overrides)};
+    return {fs::path(path_or_name).stem(),
+            parse_recipe(read_text(path_or_name), shown, overrides, layers)};
   }
   for (const BuiltinRecipe& builtin : kBuiltinRecipes) {
     if (builtin.name == path_or_name) {
-      return {path_or_name, parse_recipe(builtin.toml, "built-in " + shown, overrides)};
+      return {path_or_name, parse_recipe(builtin.toml, "built-in " + shown, overrides, layers)};
     }
   }
   reject("{} is {}; the built-in recipes are {}", shown,
@@ -61,12 +63,13 @@ Recipe load_recipe(const std::string& path_or_name, const Overrides& overrides) 
          joined(builtin_recipe_names()));
 }
 
-Settings parse_recipe(std::string_view toml, const std::string& origin,
-                      const Overrides& overrides) {
+Settings parse_recipe(std::string_view toml, const std::string& origin, const Overrides& overrides,
+                      Layers layers) {
   Value written = parse_toml(toml, origin);
   for (const std::string& assignment : overrides) apply_override(written, assignment);
   Settings settings;
   read_table(table_of(settings), written);
+  if (layers != Layers::kEither) require_layers(written, layers == Layers::kRequired);
   return settings;
 }
 
@@ -75,7 +78,7 @@ DataSettings parse_data_settings(const std::string& source, const Overrides& ove
     if (!change.starts_with("data."))
       reject("--set {}: without a recipe, only keys of [data] can be set", excerpt(change));
   }
-  DataSettings data = parse_recipe(R"(model.layers = [{ type = "flatten" }])", "", overrides).data;
+  DataSettings data = parse_recipe("", "", overrides, Layers::kEither).data;
   data.source = source;
   return data;
 }

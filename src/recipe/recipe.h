@@ -19,14 +19,18 @@ struct Recipe {
   Settings settings;
 };
 
+/// Whether a recipe must have layers. That of a CustomLearner must not.
+enum class Layers { kRequired, kForbidden, kEither };
+
 // Whatever is wrong in a recipe throws InputError, which says where it was written.
 
 /// Reads a TOML file or, where no file has that name, a built-in recipe.
-Recipe load_recipe(const std::string& path_or_name, const Overrides& overrides = {});
+Recipe load_recipe(const std::string& path_or_name, const Overrides& overrides = {},
+                   Layers layers = Layers::kRequired);
 
-/// `origin` stands for the file's name in messages.
+/// `origin` stands for the file's name in messages. If it is empty, they name no lines.
 Settings parse_recipe(std::string_view toml, const std::string& origin,
-                      const Overrides& overrides = {});
+                      const Overrides& overrides = {}, Layers layers = Layers::kRequired);
 
 /// For a command that has data but no recipe. The overrides may only be of `[data]`.
 DataSettings parse_data_settings(const std::string& source, const Overrides& overrides);

@@ -16,7 +16,7 @@ int last_outputs(const std::vector<Layer>& layers) {
 }  // namespace
 
 bool ModelSettings::is_regression() const {
-  return loss == Loss::kMse && last_outputs(layers) == 1;
+  return loss == Loss::kMse && (layers.empty() || last_outputs(layers) == 1);
 }
 
 }  // namespace paceline

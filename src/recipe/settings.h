@@ -130,14 +130,16 @@ struct ModelSettings {
   Initialiser init;
   /// Unless given, PyTorch's goes with PyTorch's weights, and zero with any others.
   std::optional<Initialiser> bias_init;
+  /// Empty only for a CustomLearner.
   std::vector<Layer> layers;
 
-  /// Whether it predicts a number and not a class: its loss is mse, and it ends with one value.
+  /// Whether it predicts a number and not a class: its loss is mse, and it ends with one value
+  /// or has no layers.
   bool is_regression() const;
   bool operator==(const ModelSettings&) const = default;
 };
 
-enum class Normalize { kStandard, kNone };
+enum class Normalize { kStandard, kMean, kNone };
 enum class SamplerType { kShuffle, kInOrder, kUniform, kBalanced };
 
 enum class DecimalMark { kAuto, kPoint, kComma };
@@ -153,6 +155,7 @@ struct DataSettings {
   std::string test;
   int64_t split_seed = 0;
   Normalize normalize = Normalize::kStandard;
+  bool normalize_targets = true;
   SamplerType sampler = SamplerType::kShuffle;
   int pad = 0;
   /// What image files are resized to, or rows are seen as.

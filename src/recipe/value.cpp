@@ -3,6 +3,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -15,9 +16,15 @@ namespace {
 constexpr int kMaxDots = 10'000;
 constexpr int kMaxDepth = 100;
 
+/// Text that a program made has no lines that its user knows.
+std::string place_in(const std::string& file, std::optional<size_t> line = std::nullopt) {
+  if (file.empty()) return "the recipe";
+  return line ? fmt::format("{}:{}", file, *line) : file;
+}
+
 Value convert(const toml::node& node, const std::string& file, int depth) {
   Value value;
-  value.origin = fmt::format("{}:{}", file, node.source().begin.line);
+  value.origin = place_in(file, node.source().begin.line);
   if (depth > kMaxDepth) reject("{}: values nest more than {} deep", value.origin, kMaxDepth);
   if (const toml::table* table = node.as_table()) {
     value.kind = Value::Kind::kTable;
@@ -73,18 +80,18 @@ std::string Value::describe() const {
 
 Value parse_toml(std::string_view text, const std::string& file) {
   if (text.size() > kMaxRecipeBytes) {
-    reject("{} is larger than a recipe may be ({})", file, format_bytes(kMaxRecipeBytes));
+    reject("{} is larger than a recipe may be ({})", place_in(file), format_bytes(kMaxRecipeBytes));
   }
   if (std::ranges::count(text, '.') > kMaxDots) {
-    reject("{} has more dots than a recipe may have ({})", file, kMaxDots);
+    reject("{} has more dots than a recipe may have ({})", place_in(file), kMaxDots);
   }
   try {
     Value root = convert(toml::parse(text), file, 0);
-    root.origin = file;
+    root.origin = place_in(file);
     return root;
   } catch (const toml::parse_error& error) {
     const toml::source_position where = error.source().begin;
-    reject("{}:{}: not valid TOML at column {}: {}", file, where.line, where.column,
+    reject("{}: not valid TOML at column {}: {}", place_in(file, where.line), where.column,
            without_controls(error.description()));
   }
 }
