@@ -25,24 +25,16 @@ void share_initialiser(ModelSettings& model) {
   }
 }
 
-/// A draft leaves out keys that have their general defaults, which an optimizer or a schedule may
-/// replace with its own. Reading it back finds those, and any value beyond a recipe's limits.
-std::string faithful_text(Draft draft, const Source& source) {
-  auto read_back =
-      recipe_values(parse_recipe(draft.text(), "the recipe for " + source.path.string()));
-  for (const auto& [key, value] : recipe_values(draft.settings)) {
-    if (read_back[key] != value) draft.explain(key, "Unlike the default for this type.");
-  }
-  return draft.text();
-}
-
 }  // namespace
 
 std::string write_recipe(const std::filesystem::path& file) {
   const Source source = read_source(file);
   Draft draft = is_rudra(source) ? import_rudra(source) : import_caffe(source);
   share_initialiser(draft.settings.model);
-  return faithful_text(std::move(draft), source);
+  std::string text = draft.text();
+  // Refuses any value beyond a recipe's limits.
+  parse_recipe(text, "the recipe for " + source.path.string());
+  return text;
 }
 
 }  // namespace paceline::importing

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "base/wording.h"
@@ -63,23 +64,41 @@ std::string layer_list(std::vector<Layer>& layers, Style style) {
   return text + margin + "]";
 }
 
+/// What the parser fills in, given only the keys on which other keys' defaults depend.
+Settings defaults_for_types_of(const Settings& settings) {
+  Overrides deciding;
+  for (const auto& [key, value] : recipe_values(settings)) {
+    if (key == "optimizer.type" || key == "optimizer.per_sample" || key == "schedule.type")
+      deciding.push_back(fmt::format("{}={}", key, value));
+  }
+  return parse_recipe("", "", deciding, Layers::kEither);
+}
+
+std::vector<Table> sections_at(const std::vector<Table>& tables, size_t index) {
+  std::vector<Table> sections;
+  sections.reserve(tables.size());
+  for (const Table& table : tables) sections.push_back(table.sections[index]);
+  return sections;
+}
+
 using CommentOn = std::function<std::string(const std::string&)>;
 
-/// It is brief if there are `defaults`.
-std::string document(const Table& table, const Table* defaults = nullptr,
+/// It is brief if there are `defaults`, and then leaves out a key on which all of them agree.
+std::string document(const Table& table, const std::vector<Table>& defaults = {},
                      const CommentOn& comment_on = {}) {
+  const bool brief = !defaults.empty();
   std::string text;
   for (size_t index = 0; index < table.keys.size(); ++index) {
     const Key& key = table.keys[index];
     const std::string comment = comment_on ? comment_on(table.name + "." + key.name) : "";
-    if (defaults != nullptr && comment.empty() && is_needless(table, index, *defaults)) continue;
-    const std::string line = assignment(table, key, {0, defaults != nullptr});
+    const auto agrees = [&](const Table& usual) { return is_needless(table, index, usual); };
+    if (brief && comment.empty() && std::ranges::all_of(defaults, agrees)) continue;
+    const std::string line = assignment(table, key, {0, brief});
     text += comment + line + (line.empty() ? "" : "\n");
   }
   for (size_t index = 0; index < table.sections.size(); ++index) {
     const Table& section = table.sections[index];
-    const std::string keys =
-        document(section, defaults != nullptr ? &defaults->sections[index] : nullptr, comment_on);
+    const std::string keys = document(section, sections_at(defaults, index), comment_on);
     if (!keys.empty()) text += fmt::format("\n[{}]\n{}", section.name, keys);
   }
   return text;
@@ -117,9 +136,9 @@ std::string print_recipe(const Settings& settings) {
 
 std::string print_brief_recipe(const Settings& settings, const CommentOn& comment_on) {
   Settings copy = settings;
-  Settings usual;
-  const Table defaults = table_of(usual);
-  return document(table_of(copy), &defaults, comment_on);
+  Settings general;
+  Settings of_types = defaults_for_types_of(settings);
+  return document(table_of(copy), {table_of(general), table_of(of_types)}, comment_on);
 }
 
 std::string print_model(const ModelSettings& model) {

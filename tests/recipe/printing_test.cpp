@@ -10,6 +10,14 @@ namespace {
 namespace fs = std::filesystem;
 using ::testing::HasSubstr;
 
+std::string brief(const Settings& settings) {
+  return print_brief_recipe(settings, {});
+}
+
+bool survives_brief_printing(const Settings& settings) {
+  return without_origins(parse_recipe(brief(settings), "brief")) == without_origins(settings);
+}
+
 TEST(Printing, ShippedRecipesSurviveIt) {
   std::vector<std::string> recipes = builtin_recipe_names();
   for (const fs::path& path : fs::directory_iterator(PACELINE_SOURCE_DIR "/bench/nets")) {
@@ -18,6 +26,7 @@ TEST(Printing, ShippedRecipesSurviveIt) {
   ASSERT_GE(recipes.size(), 10);
   for (const std::string& name : recipes) {
     EXPECT_TRUE(survives_printing(load_recipe(name).settings)) << name;
+    EXPECT_TRUE(survives_brief_printing(load_recipe(name).settings)) << name;
   }
 }
 
@@ -81,7 +90,51 @@ TEST(Printing, AnySettingsSurviveIt) {
     settings.optimizer.learning_rate = any_int(0, 1) == 1 ? any_share() : 1 / any_share();
     settings.model.layers = any_layers(0);
     RC_ASSERT(survives_printing(settings));
+    RC_ASSERT(survives_brief_printing(settings));
   });
+}
+
+TEST(BriefPrinting, KeepsGeneralDefaultsThatATypeWouldReplace) {
+  const Settings general = parse("");
+  for (size_t optimizer = 0; optimizer < names_of(OptimizerType{}).size(); ++optimizer) {
+    for (size_t schedule = 0; schedule < names_of(ScheduleType{}).size(); ++schedule) {
+      Settings settings = general;
+      settings.optimizer.type = static_cast<OptimizerType>(optimizer);
+      settings.schedule.type = static_cast<ScheduleType>(schedule);
+      if (settings.schedule.type == ScheduleType::kStep) settings.schedule.step_size = 10;
+      EXPECT_TRUE(survives_brief_printing(settings)) << brief(settings);
+    }
+  }
+}
+
+TEST(BriefPrinting, KeepsDefaultsThatOtherKeysWouldReplace) {
+  const std::vector<Overrides> cases{
+      {"optimizer.per_sample=true"},
+      {"optimizer.per_sample=true", "optimizer.unit_gain=false", "optimizer.momentum=1"},
+      {"schedule.type=step", "schedule.milestones=[3]"},
+      {"schedule.type=one_cycle"},
+      {"schedule.type=one_cycle", "optimizer.momentum=0"},
+      {"schedule.type=one_cycle", "optimizer.type=adam", "optimizer.betas=[0.9, 0.999]"},
+      {"schedule.type=one_cycle", "optimizer.type=adam", "optimizer.betas=[0.9, 0.5]",
+       "schedule.cycle_momentum=true"},
+      {"schedule.type=one_cycle", "optimizer.type=adagrad", "schedule.max_momentum=0.9"}};
+  for (const Overrides& overrides : cases) {
+    const Settings settings = parse("", overrides);
+    EXPECT_TRUE(survives_brief_printing(settings)) << brief(settings);
+  }
+}
+
+TEST(BriefPrinting, LeavesOutTheOtherDefaults) {
+  EXPECT_EQ(brief(parse("", {"optimizer.type=adamw", "optimizer.weight_decay=0"})), R"(
+[model]
+layers = [
+  { type = "dense", units = 10 },
+]
+
+[optimizer]
+type = "adamw"
+weight_decay = 0.0
+)");
 }
 
 TEST(Printing, KeysThatDescribeDataSurviveIt) {
