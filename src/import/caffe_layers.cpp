@@ -178,7 +178,7 @@ Layer batch_norm(const Entry& written) {
   }
   return {.type = LayerType::kBatchNorm,
           .rate_multiplier = kFrozen,
-          .eps = group.number_or("eps", 1e-5),
+          .eps = group.number_or("eps", 1e-5, kAboveZero),
           .momentum = tidy(1 - group.number_or("moving_average_fraction", 0.999, kShare))};
 }
 

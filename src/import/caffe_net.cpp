@@ -79,6 +79,16 @@ const Entry& only(const std::vector<const Entry*>& layers, Part part, std::strin
   return **first;
 }
 
+/// Gradients reach every bottom but the labels, which is also Caffe's default.
+void check_propagation(const Entry& layer) {
+  const Part part = part_of(layer);
+  for (size_t bottom = 0; const Entry* flag : layer.all("propagate_down")) {
+    const bool is_labels = part == Part::kLoss && bottom++ == 1;
+    if (flag->text == "false" && !is_labels && part != Part::kReport)
+      flag->refuse("a gradient cannot be held back");
+  }
+}
+
 void refuse_shared_weights(const std::vector<const Entry*>& layers) {
   std::set<std::string> names;
   for (const Entry* layer : layers) {
@@ -130,6 +140,7 @@ void import_layers(const std::vector<const Entry*>& layers, Draft& draft) {
   for (const Entry* layer : layers) {
     layer->pass_over({"name"});
     layer->allow_only("phase", "TRAIN");
+    check_propagation(*layer);
     if (part_of(*layer) != Part::kLoss) layer->allow_only("loss_weight", "0");
   }
   refuse_shared_weights(layers);

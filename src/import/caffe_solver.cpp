@@ -25,7 +25,7 @@ void import_update_rule(const Entry& solver, Draft& draft) {
     optimizer.nesterov = type == "nesterov" && momentum > 0;
     return;
   }
-  optimizer.eps = solver.number_or("delta", 1e-8);
+  optimizer.eps = solver.number_or("delta", 1e-8, kAboveZero);
   if (type == "adam") {
     optimizer.type = kAdam;
     optimizer.betas = {momentum, solver.number_or("momentum2", 0.999, kShare)};
@@ -93,7 +93,8 @@ ScheduleSettings schedule_of(const Entry& solver) {
 void import_run(const Entry& solver, Draft& draft) {
   Settings& settings = draft.settings;
   settings.train.steps = solver.required("max_iter").integer(kCount);
-  settings.seed = std::max(0, solver.integer_or("random_seed", -1, {-1, kCount.most}));
+  // A negative one means the clock. No seed gives Caffe's numbers, so a large one may be rounded.
+  settings.seed = std::llround(std::max(0.0, solver.number_or("random_seed", 0, {-9e18, 9e18})));
   if (const int steps = solver.integer_or("snapshot", 0, kCount); steps > 0)
     settings.train.checkpoint_every = {Interval::Unit::kSteps, static_cast<double>(steps)};
   if (const Entry* weights = solver.find("weights"))

@@ -16,8 +16,8 @@ std::optional<double> number_within(std::string_view text, Bounds bounds) {
   double number = 0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, number);
-  const bool fits = number >= bounds.least && number <= bounds.most;
-  return error == std::errc() && stop == end && fits ? std::optional(number) : std::nullopt;
+  if (error != std::errc() || stop != end || !bounds.holds(number)) return std::nullopt;
+  return number;
 }
 
 int integer_in(const Entry& entry, std::string_view text, Bounds bounds) {

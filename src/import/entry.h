@@ -13,9 +13,12 @@ using Keys = std::initializer_list<std::string_view>;
 struct Bounds {
   double least = 0;
   double most = 1e30;
+
+  bool holds(double number) const { return number >= least && number <= most; }
 };
 
 constexpr Bounds kAnyNumber{-1e30, 1e30};
+constexpr Bounds kAboveZero{1e-30, 1e30};
 constexpr Bounds kShare{0, 1};
 constexpr Bounds kCount{0, std::numeric_limits<int>::max()};
 constexpr Bounds kPositiveCount{1, std::numeric_limits<int>::max()};

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "import/mean.h"
 #include "import/rudra_blocks.h"
 #include "import/rudra_net.h"
 
@@ -60,12 +61,15 @@ void import_samples(const Entry& job, const Shape& input, Draft& draft) {
   remark(
       draft, "data.source", "Give the data with --data; all its samples are used. Rudra read", job,
       {"trainData", "trainLabels", "testData", "testLabels", "numTrainSamples", "numTestSamples"});
-  data.normalize = job.find("meanFile") != nullptr ? Normalize::kStandard : Normalize::kNone;
+  const Entry* mean = job.find("meanFile");
+  if (mean != nullptr && !input.flat) refuse_mean(*mean, kMeanImage);
+  data.normalize = mean != nullptr ? Normalize::kMean : Normalize::kNone;
   draft.explain("data.normalize",
                 "Rudra takes values as its files have them; here image bytes are divided by 255.");
   remark(draft, "data.normalize",
-         "Each channel also loses its mean and is divided by its deviation, in place of", job,
-         {"meanFile"});
+         "Each feature loses its mean over the training samples; images have only one for each "
+         "channel. That takes the place of",
+         job, {"meanFile"});
 }
 
 void check_count(const Entry* written, const Shape& shape) {

@@ -46,6 +46,13 @@ def caffe(body="", transform=PIXEL_SCALE, loss="", **solver):
     return "solver.prototxt"
 
 
+def caffe_reading(kind, group):
+    solver, net = caffe(), Path("net.prototxt")
+    data = f'layer {{ type: "{kind}" top: ["data", "label"] {group} batch_size: 7 }} }}'
+    net.write_text(data + net.read_text().partition("\n")[2])
+    return solver
+
+
 def block(**keys):
     return "{\n" + "".join(f"{k} = {v}\n" for k, v in keys.items() if v is not None) + "}\n"
 
@@ -245,12 +252,73 @@ def test_rules_choose_the_layers_of_a_net_inside_its_solver(paceline):
 
 
 def test_what_is_converted_or_left_to_flags_is_said(paceline):
-    transform = 'mean_file: "mean.binaryproto" mirror: true'
+    transform = "mean_value: [104, 117, 123] mirror: true"
     recipe = imported(paceline, caffe("", transform, solver_mode="GPU", display=7, power=2))
-    assert recipe["data"]["normalize"] == "standard"
+    assert recipe["data"]["normalize"] == "mean"
     assert recipe["augment"]["flip"]
-    for words in ["solver_mode=GPU", "display=7", "power=2", "mean.binaryproto", "63.75 times"]:
+    for words in ["solver_mode=GPU", "display=7", "power=2", "mean_value=117", "255 times"]:
         assert words in comments()
+    assert "sorted by class" in comments()
+
+
+def test_normalize_mean_centres_each_channel_and_does_not_divide(paceline):
+    pixels = (np.random.default_rng(0).random((32, 4, 4, 3)) * [50, 150, 250]).astype(np.uint8)
+    labels, means = np.arange(32) % 2, pixels.mean((0, 1, 2))
+    np.savez("bytes.npz", x_train=pixels, y_train=labels, x_test=255 - pixels, y_test=labels)
+    np.savez("centred.npz", x_train=((pixels - means) / 255).astype("f4"), y_train=labels)
+    run = paceline.fit("bytes.npz", 2, *settings(data_normalize="mean"))
+    np.testing.assert_allclose(run.preprocessing["mean"], means / 255, rtol=1e-6)
+    assert run.preprocessing["deviation"] == [1, 1, 1]
+    expected = paceline.fit("centred.npz", 2, *settings(data_normalize="none"))
+    np.testing.assert_allclose(run.tensors["1.weight"], expected.tensors["1.weight"], atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [1 / 255, 0.02])
+def test_the_datas_own_mean_value_gives_caffes_updates(paceline, images, scale):
+    pixels, labels = images
+    caffe("", f"scale: {scale} mean_value: {pixels.mean()}", momentum=0.9, weight_decay=0.5)
+    weights = caffe_weights(pixels - pixels.mean(), labels, scale, "SGD", lambda _: 0.1)
+    assert_trains_like(paceline, weights, 255 * scale)
+
+
+def test_a_mean_of_zero_is_none(paceline):
+    assert imported(paceline, caffe("", "mean_value: [0, 0, 0]"))["data"]["normalize"] == "none"
+
+
+def test_the_new_syntax_ignores_a_transform_in_data_param(paceline):
+    expected, net = imported(paceline, caffe("", "")), Path("net.prototxt")
+    old_place = "batch_size: 8 scale: 0.5 mirror: true }"
+    net.write_text(net.read_text().replace("batch_size: 8 } transform_param {  }", old_place))
+    assert imported(paceline, "solver.prototxt") == expected
+    assert "Without effect in the original: scale=0.5, mirror=true" in comments()
+
+
+def test_the_old_syntax_merges_data_param_into_the_transform(paceline):
+    solver = caffe()
+    Path("net.prototxt").write_text(
+        """layers { type: DATA top: ["d", "l"] data_param { batch_size: 8 scale: 0.5 }
+                    transform_param { scale: 0.25 mirror: true } }
+        layers { type: INNER_PRODUCT bottom: "d" top: "o" inner_product_param { num_output: 3 } }
+        layers { type: SOFTMAX_LOSS bottom: ["o", "l"] }"""
+    )
+    assert imported(paceline, solver)["augment"]["flip"]
+    assert "multiplies pixels by 0.5;" in comments()
+
+
+def test_gradients_may_be_sent_where_they_go_anyway(paceline):
+    expected = imported(paceline, caffe())
+    assert imported(paceline, caffe(loss="propagate_down: [true, false]")) == expected
+
+
+@pytest.mark.parametrize(("written", "seed"), [(4_000_000_000, 4_000_000_000), (-7, 0)])
+def test_a_seed_may_have_64_bits(paceline, written, seed):
+    assert imported(paceline, caffe(random_seed=written))["seed"] == seed
+
+
+def test_a_scale_is_said_to_change_the_weight_of_eps(paceline):
+    recipe = imported(paceline, caffe("", "", type='"AdaDelta"', momentum=0.9, base_lr=0.001))
+    assert has(recipe["optimizer"], learning_rate=0.001, eps=1e-8)
+    assert "gradients are 255 times smaller" in comments()
 
 
 SHARED = conv("a", "data", rest='param { name: "w" }') + conv("x", "a", rest='param { name: "w" }')
@@ -284,6 +352,10 @@ OVERLAP = conv("a", "data") + layer("Eltwise", "b", "a data") + layer("Eltwise",
         ({"body": layer("BatchNorm", "x", "data"), "iter_size": 2}, "iter_size = 2"),
         ({"body": layer("TanH", "x", "data"), "transform": ""}, "255 times smaller"),
         ({"transform": "crop_size: 4"}, "crop_size = 4"),
+        ({"transform": 'mean_file: "m.binaryproto"'}, "txt:1: mean_file = m.binaryproto"),
+        ({"transform": "mean_value: 127.5"}, "txt:1: mean_value = 127.5"),
+        ({"transform": "mean_value: [20, -3, 20]"}, "a fixed shift"),
+        ({"type": '"Adam"', "delta": 0}, "solver.prototxt:6: delta must be a number"),
         ({"loss": "loss_param { ignore_label: 0 }"}, "ignore_label = 0"),
         ({"loss": "loss_param { normalization: NONE }"}, "normalization = NONE"),
         ({"type": '"RMSProp"'}, "solver.prototxt:5: type = RMSProp"),
@@ -356,10 +428,23 @@ def test_rudras_schedules(paceline, kind, keys, expected, rate):
         ({"batchSize": ""}, "job.cfg:3: expected `key = value`"),
         ({"learningSchedule": "cosine"}, "cosine"),
         ({"modelName": "mlp"}, "modelName"),
+        ({"meanFile": "mean.csv"}, "job.cfg:4: meanFile = mean.csv"),
     ],
 )
 def test_rudra_is_refused_by_name(paceline, keys, words):
     assert words in paceline.refusal("import", rudra(**keys))
+
+
+def test_rudras_mean_of_flat_features_is_the_datas_own(paceline):
+    job = rudra(meanFile="mean.csv")
+    rates = {"initWstd": 0.1, "alphaW": 0.1, "alphaB": 0.1}
+    Path("net.cnn").write_text(
+        block(layerType="input", dimInput=36)
+        + block(layerType="fully-connected", actFunc="softmax", dimOutput=3, **rates)
+        + block(layerType="output")
+    )
+    assert imported(paceline, job)["data"]["normalize"] == "mean"
+    assert "meanFile=mean.csv" in comments()
 
 
 def test_a_count_may_have_three_sizes(paceline):
@@ -377,12 +462,14 @@ def test_a_count_may_have_three_sizes(paceline):
     ],
 )
 def test_other_data_layers(paceline, kind, group, expected):
-    solver, net = caffe(), Path("net.prototxt")
-    data = f'layer {{ type: "{kind}" top: ["data", "label"] {group} batch_size: 7 }} }}'
-    net.write_text(data + net.read_text().partition("\n")[2])
-    recipe = imported(paceline, solver)
+    recipe = imported(paceline, caffe_reading(kind, group))
     assert has(recipe["data"], normalize="none", **expected)
     assert recipe["train"]["batch_size"] == 7
+
+
+def test_a_new_size_needs_both_sides(paceline):
+    solver = caffe_reading("ImageData", "image_data_param { new_height: 4")
+    assert "txt:1: this image_data_param needs new_width" in paceline.refusal("import", solver)
 
 
 def test_the_first_of_two_keys_counts_as_in_rudra(paceline):
