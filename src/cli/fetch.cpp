@@ -18,7 +18,7 @@ Output run(const Arguments& arguments) {
 
 Verb fetch_verb() {
   const Options own{{"NAME", "", fmt::format("One of {}", fmt::join(named_data_sets(), ", ")),
-                     &Arguments::subject}};
+                     &Arguments::subject, named_data_sets()}};
   return {"fetch",
           "Download a data set ahead of time, and print its folder",
           {own, output_flags()},

@@ -26,8 +26,11 @@ Verb init_verb() {
   const Options own{
       {"DATA", "", "A folder of images, a table, arrays, or a data set's name",
        &Arguments::subject},
-      {"--task", "NAME", "classification or regression (default: as the labels look)",
-       &Arguments::task},
+      {"--task",
+       "NAME",
+       "classification or regression (default: as the labels look)",
+       &Arguments::task,
+       {"classification", "regression"}},
       {"--set", "data.KEY=VALUE", "Fix a key of [data]; may be repeated", &Arguments::overrides},
       {"--init", "MODEL", "Print a recipe that fine-tunes this model", &Arguments::init}};
   return {"init",

@@ -94,13 +94,8 @@ Words command_for(const Verb& verb, const Arguments& arguments) {
               std::filesystem::read_symlink("/proc/self/exe"), verb.name};
   // A lone colon would end the command for the launcher, and a dash would start a flag.
   words.push_back((arguments.subject.find_first_of(":-") == 0 ? "./" : "") + arguments.subject);
-  for (const Options& group : verb.options) {
-    for (const Option& option : group) {
-      if (!option.name.starts_with("--")) continue;
-      std::visit([&](auto member) { add_words(words, option.name, arguments.*member); },
-                 option.target);
-    }
-  }
+  for (const Option& flag : verb.flags())
+    std::visit([&](auto member) { add_words(words, flag.name, arguments.*member); }, flag.target);
   return words;
 }
 

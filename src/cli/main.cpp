@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/wording.h"
 #include "cli/local_workers.h"
+#include "cli/offers.h"
 #include "cli/verb.h"
 
 namespace paceline::cli {
@@ -18,7 +19,7 @@ namespace {
 
 template <class Value>
 void add_option(CLI::App& command, const Option& option, Value& value) {
-  const bool positional = !option.name.starts_with("--");
+  const bool positional = !option.is_flag();
   // An empty value is mostly an unset shell variable, and must not pass for the default.
   const auto not_empty = [](const std::string& text) {
     return std::string(text.empty() ? "the value is empty" : "");
@@ -44,11 +45,8 @@ void add_verb(CLI::App& app, const Verb& verb, Arguments& arguments) {
 
 std::vector<std::string> flags_of(const Verb& verb) {
   std::vector<std::string> flags;
-  for (const Options& group : verb.options) {
-    for (const Option& option : group) {
-      if (option.name.starts_with("--")) flags.push_back(option.name);
-    }
-  }
+  for (const Option& flag : verb.flags()) flags.push_back(flag.name);
+  flags.push_back(help_flag().name);
   return flags;
 }
 
@@ -70,12 +68,12 @@ std::vector<std::string> flags_of(const Verb& verb) {
 }
 
 Output run(int argc, char** argv) {
-  const std::vector<Verb> verbs{init_verb(),  import_verb(),  train_verb(),
-                                eval_verb(),  predict_verb(), export_verb(),
-                                bench_verb(), inspect_verb(), fetch_verb()};
+  if (argc > 1 && argv[1] == kCompleteVerb) return {offers_for({argv + 2, argv + argc})};
+  const std::vector<Verb> verbs = all_verbs();
   Arguments arguments;
-  CLI::App app("Trains small and mid-size neural nets, fast.", "paceline");
-  app.set_version_flag("--version", "paceline " + version(), "Print the version and exit");
+  CLI::App app(kPurpose, "paceline");
+  app.set_help_flag("-h," + help_flag().name, help_flag().help);
+  app.set_version_flag(version_flag().name, "paceline " + version(), version_flag().help);
   app.require_subcommand(0, 1);
   for (const Verb& verb : verbs) add_verb(app, verb, arguments);
   try {

@@ -2,10 +2,25 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "paceline/data.h"
 #include "paceline/error.h"
 
 namespace paceline::cli {
+namespace {
+
+Options options_of(const Verb& verb, bool flags) {
+  Options found;
+  for (const Options& group : verb.options) {
+    std::ranges::copy_if(group, std::back_inserter(found),
+                         [&](const Option& option) { return option.is_flag() == flags; });
+  }
+  return found;
+}
+
+}  // namespace
 
 RecipeSource Arguments::recipe() const {
   RecipeSource source{subject, overrides, data};
@@ -30,6 +45,28 @@ Compute Arguments::compute() const {
 void Arguments::set_log_levels() const {
   paceline::set_log_levels(quiet ? "warning" : "info");
   if (!log.empty()) paceline::set_log_levels(log);
+}
+
+Options Verb::positionals() const {
+  return options_of(*this, /*flags=*/false);
+}
+
+Options Verb::flags() const {
+  return options_of(*this, /*flags=*/true);
+}
+
+std::vector<Verb> all_verbs() {
+  return {init_verb(),    import_verb(),     train_verb(), eval_verb(),
+          predict_verb(), export_verb(),     bench_verb(), inspect_verb(),
+          fetch_verb(),   completion_verb(), manual_verb()};
+}
+
+Option help_flag() {
+  return {"--help", "", "Print the help, or after a command its own, and exit"};
+}
+
+Option version_flag() {
+  return {"--version", "", "Print the version and exit"};
 }
 
 Options recipe_argument() {
@@ -71,9 +108,12 @@ Options image_flags() {
 Options compute_flags() {
   return {
       {"--threads", "N", "Use at most N threads (default: the usable cores)", &Arguments::threads},
-      {"--device", "NAME", "cpu (the default) or cuda", &Arguments::device},
-      {"--simd", "NAME", "Use this instruction set, such as avx2 (default: the best one)",
-       &Arguments::simd}};
+      {"--device", "NAME", "cpu (the default) or cuda", &Arguments::device, {"cpu", "cuda"}},
+      {"--simd",
+       "NAME",
+       "Use this instruction set, such as avx2 (default: the best one)",
+       &Arguments::simd,
+       {"avx512", "avx2", "ssse3", "neon"}}};
 }
 
 Options worker_flags() {
@@ -101,7 +141,11 @@ Options worker_flags() {
 Options output_flags() {
   return {{"--json", "", "Print the result as one JSON object", &Arguments::json},
           {"--quiet", "", "Print no progress or notes", &Arguments::quiet},
-          {"--log", "LEVELS", "Such as parallel=debug, or warning,data=info", &Arguments::log}};
+          {"--log",
+           "LEVELS",
+           "Such as parallel=debug, or warning,data=info",
+           &Arguments::log,
+           {"debug", "info", "warning", "error"}}};
 }
 
 }  // namespace paceline::cli

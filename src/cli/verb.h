@@ -12,6 +12,8 @@
 
 namespace paceline::cli {
 
+inline constexpr const char* kPurpose = "Trains small and mid-size neural nets, fast";
+
 /// All that a command line can say. Each verb reads the part that it declares.
 struct Arguments {
   /// The first positional argument.
@@ -63,12 +65,20 @@ struct Arguments {
 struct Option {
   /// "--flag", or the name of a required positional argument.
   std::string name;
-  /// What a flag's value is called in the help.
+  /// What a flag's value is called in the help. Completion goes by this, or by a positional
+  /// argument's name: offers.cpp knows what DIR, DATA and the like stand for.
   std::string value;
   std::string help;
   std::variant<bool Arguments::*, double Arguments::*, std::optional<int> Arguments::*,
                std::string Arguments::*, std::vector<std::string> Arguments::*>
       target;
+  /// The words that completion offers. The code that takes the value checks it.
+  std::vector<std::string> choices;
+
+  bool is_flag() const { return name.starts_with("--"); }
+  bool repeats() const {
+    return std::holds_alternative<std::vector<std::string> Arguments::*>(target);
+  }
 };
 
 using Options = std::vector<Option>;
@@ -85,7 +95,17 @@ struct Verb {
   /// In groups, so that verbs can share them.
   std::vector<Options> options;
   Output (*run)(const Arguments&);
+
+  Options positionals() const;
+  Options flags() const;
 };
+
+/// In the order of the help.
+std::vector<Verb> all_verbs();
+
+/// The parser acts on these itself, so they have no target.
+Option help_flag();
+Option version_flag();
 
 Options recipe_argument();
 Options model_argument();
@@ -107,5 +127,7 @@ Verb fetch_verb();
 Verb init_verb();
 Verb import_verb();
 Verb export_verb();
+Verb completion_verb();
+Verb manual_verb();
 
 }  // namespace paceline::cli
