@@ -1,3 +1,5 @@
+/// @file
+/// Scores and predictions.
 #pragma once
 
 #include <cstdint>
@@ -6,17 +8,22 @@
 #include <string>
 #include <vector>
 
+#include "paceline/export.h"
+
 namespace paceline {
 
 /// Counts of samples, as confusion[true class][predicted class].
 using Confusion = std::vector<std::vector<int64_t>>;
 
 /// The matrix under a heading or, for many classes, the commonest mistakes.
-std::string confusion_text(const Confusion& confusion, const std::vector<std::string>& classes);
+PACELINE_API std::string confusion_text(const Confusion& confusion,
+                                        const std::vector<std::string>& classes);
 
 /// How far a regression's values are from the targets, in the targets' units.
 struct Errors {
+  /// The root of the mean squared error.
   double rmse = 0;
+  /// The mean absolute error.
   double mae = 0;
   /// Absent if all targets are the same.
   std::optional<double> r2;
@@ -24,14 +31,16 @@ struct Errors {
 
 /// How well a model does on labelled samples.
 struct Evaluation {
+  /// How many were scored.
   int64_t samples = 0;
   /// The mean of the model's loss, without label smoothing or class weights. For regression it is
   /// in the targets' units, squared.
   double loss = 0;
   /// From 0 to 1.
   double accuracy = 0;
+  /// Empty for regression.
   Confusion confusion;
-  /// Present for regression, in place of the two above.
+  /// Present for regression, in place of the accuracy and the confusion.
   std::optional<Errors> errors;
 };
 
@@ -48,6 +57,7 @@ struct Predictions {
   /// For each of Model::id_columns(), each sample's cell.
   std::vector<std::vector<std::string>> ids;
 
+  /// One sample's row.
   std::span<const float> probabilities_of(size_t sample) const {
     const size_t classes = probabilities.size() / labels.size();
     return std::span(probabilities).subspan(sample * classes, classes);

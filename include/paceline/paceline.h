@@ -1,7 +1,7 @@
+/// @file
+/// The whole public API. Its calls throw InputError when what they were given is wrong, and
+/// RunError when a valid job cannot finish, which includes running out of memory.
 #pragma once
-
-// The whole public API. Its calls throw InputError when what they were given is wrong, and
-// RunError when a valid job cannot finish, which includes running out of memory.
 
 #include "paceline/bench.h"
 #include "paceline/data.h"

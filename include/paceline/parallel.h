@@ -1,3 +1,5 @@
+/// @file
+/// Several workers.
 #pragma once
 
 #include <cstdint>
@@ -5,13 +7,18 @@
 #include <string>
 #include <vector>
 
+#include "paceline/export.h"
+
 namespace paceline {
 
+/// The most that one machine starts or simulates.
 inline constexpr int kMaxLocalWorkers = 1024;
 
-/// Each simulated worker has one to a switch, at this speed in each direction.
+/// Each simulated worker has one to a switch.
 struct Link {
+  /// Of each message.
   double latency_microseconds = 50;
+  /// In each direction.
   double megabits_per_second = 10'000;
 };
 
@@ -19,19 +26,20 @@ struct Link {
 struct Workers {
   /// By default the launcher's count, or else the count of stages. Above 1 it needs a launcher,
   /// unless the workers are simulated.
-  std::optional<int> count;
+  std::optional<int> count{};
   /// The layers are split over so many workers.
   int stages = 1;
   /// Runs them all in this process, with one thread each.
   bool simulate = false;
-  Link link;
+  /// Between simulated workers.
+  Link link{};
   /// A worker that is silent for so long ends the job. The first call in a process decides it. A
   /// card gets twice as long for each piece of work.
   double timeout_seconds = 30;
 };
 
 /// Throws InputError if a value is out of its range.
-void require_valid(const Workers& workers);
+PACELINE_API void require_valid(const Workers& workers);
 
 /// How late a parameter server's gradients came, in updates.
 struct Staleness {
@@ -45,35 +53,46 @@ struct Staleness {
 struct SimulatedStep {
   /// Sent by all workers together.
   double bytes = 0;
+  /// Likewise.
   double messages = 0;
   /// An estimate for real workers of one thread each, as fast as this machine's, over `link`.
   double seconds = 0;
+  /// As it was asked for.
   Link link;
 };
 
+/// How the workers trained together.
 struct ParallelReport {
+  /// As recipes spell it.
   std::string strategy;
+  /// Of all stages together.
   int workers = 1;
+  /// 1 unless they made pipelines.
   int stages = 1;
+  /// Under a parameter server, on the first worker.
   std::optional<Staleness> staleness;
+  /// If the workers were.
   std::optional<SimulatedStep> simulated;
 };
 
 /// Whether mpirun or srun started this process as one of several.
-bool is_launched();
+PACELINE_API bool is_launched();
 
 /// The program that starts workers for this build's MPI. Throws InputError if it has none.
-std::string mpi_launcher();
+PACELINE_API std::string mpi_launcher();
 
 /// This process's place among the launcher's workers, once a call has joined them. Only the first
 /// writes files, shows progress and calls `on_progress`.
-std::optional<int> worker_rank();
+PACELINE_API std::optional<int> worker_rank();
 
-// A process that has joined others must end with one of these. They do nothing in any other.
+/// Joins the launcher's workers ahead of any training, and returns this one's place among them. It
+/// is 0 without a launcher. All of them must call it.
+PACELINE_API int join_workers(const Workers& workers = {});
 
-/// Waits for all the others to call it.
-void leave_workers();
+/// A process that has joined others must end with this or abort_workers(), which do nothing in any
+/// other. It waits for all the others to call it, and ends the job if one goes on to train.
+PACELINE_API void leave_workers();
 /// Ends every worker with this exit status, and does not return. It follows any exception.
-void abort_workers(int status);
+PACELINE_API void abort_workers(int status);
 
 }  // namespace paceline

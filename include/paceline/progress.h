@@ -1,3 +1,5 @@
+/// @file
+/// Following and steering a run.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +13,9 @@ namespace paceline {
 /// A point of the loss curve. They are a step apart at first, and later about a hundred for each
 /// doubling of the steps.
 struct CurvePoint {
-  /// Totals so far.
+  /// Steps so far.
   int64_t step = 0;
+  /// Trained on so far.
   int64_t samples = 0;
   /// The mean training loss of the samples since the point before.
   double loss = 0;
@@ -25,14 +28,17 @@ struct CurvePoint {
 /// Where a run stands. It comes after every few hundredths of a second of work, and once more
 /// when the run has finished.
 struct Progress {
-  /// Steps done, and those of the whole run, unless it stops early.
+  /// Steps done.
   int64_t step = 0;
+  /// Of the whole run, unless it stops early.
   int64_t steps = 0;
-  /// The epoch of the last step, counted from 1, and the epochs of the whole run.
+  /// The epoch of the last step, counted from 1.
   int64_t epoch = 0;
+  /// Of the whole run.
   int64_t epochs = 0;
-  /// Samples trained on, and the time that took, since the start.
+  /// Samples trained on since the start.
   int64_t samples = 0;
+  /// That those took.
   double train_seconds = 0;
   /// Of the whole run's samples, from 0 to 1.
   double share_done = 0;
@@ -52,9 +58,18 @@ struct Progress {
   std::vector<CurvePoint> curve;
   /// Present if the model has just been validated.
   std::optional<Evaluation> validation;
+  /// That this took.
   double validation_seconds = 0;
   /// Present as often as `train.confusion_every` asks: of the training samples since the last one.
   std::optional<Confusion> confusion;
+};
+
+/// What a callback may change of the run that is under way.
+struct Control {
+  /// In place of `optimizer.learning_rate`, from now on. The schedule's factor still applies.
+  double learning_rate = 0;
+  /// Finishes the run here, as early stopping does.
+  bool stop = false;
 };
 
 }  // namespace paceline

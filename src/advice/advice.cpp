@@ -14,13 +14,15 @@
 namespace paceline::advice {
 namespace {
 
-Splits open_data(Labels labels, const std::optional<StoredModel>& base, int threads, Draft& draft) {
+Splits open_data(const Data* arrays, Labels labels, const std::optional<StoredModel>& base,
+                 int threads, Draft& draft) {
   DataSettings& data = draft.settings.data;
   if (base && !base->preprocessing.shape.flat) {
     data.shape = base->preprocessing.shape;
     data.pad = base->preprocessing.pad;
     draft.explain("data.shape", "As the model takes its images.");
   }
+  if (arrays != nullptr) return open_splits(*arrays, data, labels, threads);
   const SplitReaders readers = find_source(data.source);
   settle_label(data, readers);
   if (readers.table) plan_columns(*readers.table, threads, draft);
@@ -30,9 +32,7 @@ Splits open_data(Labels labels, const std::optional<StoredModel>& base, int thre
                   "Channels, height and width that every image is resized to. Larger ones show "
                   "more and take longer.");
   }
-  Splits splits = open_splits(data, labels, threads);
-  require_learnable(splits);
-  return splits;
+  return open_splits(data, labels, threads);
 }
 
 void describe_task(const Splits& splits, Labels labels, Draft& draft) {
@@ -157,13 +157,14 @@ int64_t epochs_for(const Problem& problem, const ModelSettings& model, int64_t l
   return std::max<int64_t>(1, std::llround(std::min(wanted, kMostMinutes * in_minute)));
 }
 
-std::string write_recipe(const DataSettings& given, Labels labels,
+std::string write_recipe(const DataSettings& given, const Data* arrays, Labels labels,
                          const std::filesystem::path& base_file, int threads) {
   const std::optional<StoredModel> base =
       base_file.empty() ? std::nullopt : std::optional(load_model(base_file));
   Draft draft;
   draft.settings.data = given;
-  const Splits splits = open_data(labels, base, threads, draft);
+  const Splits splits = open_data(arrays, labels, base, threads, draft);
+  require_learnable(splits);
   describe_task(splits, labels, draft);
   const Problem problem{splits, plan_validation(splits, draft),
                         std::max<int>(1, splits.classes.size())};

@@ -27,7 +27,9 @@ struct Stretch {
 class Treadmill {
  public:
   explicit Treadmill(Engine& engine)
-      : learner_(engine.learner()), job_(engine.job()), stepper_(job_) {}
+      : learner_(dynamic_cast<ProfilingLearner&>(engine.learner())),
+        job_(engine.job()),
+        stepper_(job_) {}
 
   /// Whole chunks, and at least one, until `seconds` have passed.
   Stretch train(double seconds) {

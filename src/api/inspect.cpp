@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "api/loaded_model.h"
 #include "api/runtime.h"
 #include "api/setup.h"
 #include "base/error.h"
@@ -41,14 +42,6 @@ NetworkReport report_network(const Network& network) {
                              network.trainable_values(placed), 2 * placed.multiply_adds});
   });
   return report;
-}
-
-std::vector<ColumnReport> report_columns(const TableLayout& table) {
-  std::vector<ColumnReport> columns;
-  columns.reserve(table.columns.size());
-  for (const Column& column : table.columns)
-    columns.push_back({column.name, std::string(column.use_name()), column.categories});
-  return columns;
 }
 
 PlanReport report_plan(const Backend& backend, const PlanSummary& plan, double memory_bytes,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/loaded_model.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -73,38 +74,62 @@ Run::Run(const Call& call, const Job& job, Records* records, TrainingState state
       job_(job),
       records_(records),
       state_(std::move(state)),
+      steering_(job, state_, call.options.steer),
       checkpoints_(job, state_, {setup_.model_without_weights(), call.provenance},
                    records != nullptr ? &records->checkpoints : nullptr),
-      observers_{&checkpoints_},
       time_{.loading = call.loading_seconds, .earlier_training = state_.train_seconds} {
-  if (records == nullptr) return;
-  observers_ = {&records->metrics, &records->events, &checkpoints_, this};
-  if (!call.options.show_progress) return;
-  announce(setup_, job, state_.position);
-  const double share_done =
-      static_cast<double>(state_.position.samples) / std::max(1.0, job.pace.samples);
-  display_ = make_progress_display(setup_.splits.classes, share_done);
-  observers_.push_back(display_.get());
+  if (records != nullptr) observers_ = {&records->metrics, &records->events};
+  if (job.is_first() && call.options.show_progress) {
+    announce(setup_, job, state_.position);
+    const double share_done =
+        static_cast<double>(state_.position.samples) / std::max(1.0, job.pace.samples);
+    display_ = make_progress_display(setup_.splits.classes, share_done);
+    observers_.push_back(display_.get());
+  }
+  observers_.insert(observers_.end(), {&steering_, &checkpoints_, this});
 }
 
 TrainResult Run::train(const Interruption& interruption) {
   TrainResult result;
   try {
-    const StopReason reason = run_training(job_, state_, observers_, interruption);
+    const StopReason reason = run_training(job_, state_, observers_, [&] {
+      return steering_.stops() ? StopReason::kCallback : interruption();
+    });
     result = result_so_far();
     result.stop_reason = reason;
-    is_finished(reason) ? finish(result) : checkpoints_.save();
+    if (is_finished(reason)) {
+      finish(result);
+    } else {
+      checkpoints_.save();
+      result.model = current_model();
+    }
   } catch (const RunError& error) {
     write_report(result_so_far(), error.what());
     throw;
   }
   write_report(result);
+  result.history = std::move(history_);
   return result;
 }
 
 void Run::observe(const Progress& progress) {
   time_.validating += progress.validation_seconds;
-  if (call_.options.on_progress) call_.options.on_progress(progress);
+  const TrainOptions& options = call_.options;
+  if (options.keep_history && (progress.ends_epoch || progress.validation)) remember(progress);
+  if (options.on_progress && job_.is_first()) options.on_progress(progress);
+}
+
+void Run::remember(Progress progress) {
+  progress.curve = std::vector<CurvePoint>();
+  progress.confusion.reset();
+  if (progress.validation) progress.validation->confusion = Confusion();
+  // The end of a run may add to what its last step told.
+  if (!history_.empty() && history_.back().step == progress.step) {
+    progress.ends_epoch |= history_.back().ends_epoch;
+    if (!progress.validation) progress.validation = history_.back().validation;
+    history_.pop_back();
+  }
+  history_.push_back(std::move(progress));
 }
 
 TrainResult Run::result_so_far() const {
@@ -126,22 +151,26 @@ void Run::finish(TrainResult& result) {
   result.validation = conclude_training(job_, state_, observers_, &findings);
   if (result.validation) time_.validating = validating_before + concluding.seconds();
   result.best_step = state_.best ? state_.best->step : state_.position.step;
-  save_model();
+  const Stopwatch saving;
+  result.model = current_model();
+  if (records_ != nullptr) records_->folder.store_model(result.model->bytes());
+  time_.saving += saving.seconds();
   if (const std::optional<Dataset>& test = setup_.splits.test) {
     result.test = examined_.emplace(examine("test", {&*test, all_rows(*test)})).scores;
   } else if (result.validation) {
     examined_ = {"validation", job_.validation.data, *result.validation, std::move(findings)};
-  } else {
+  } else if (job_.anywhere(records_ != nullptr)) {
     examined_ = examine("training", {job_.training.data, some_of(job_.training.rows)});
   }
 }
 
-void Run::save_model() {
-  const Stopwatch stopwatch;
-  StoredModel model = setup_.model_without_weights();
-  model.weights = job_.learner.unpack(job_.learner.weights());
-  if (records_ != nullptr) records_->folder.store_model(encode_model(std::move(model)));
-  time_.saving += stopwatch.seconds();
+Model Run::current_model() const {
+  StoredModel stored = setup_.model_without_weights();
+  stored.weights = job_.learner.unpack(job_.learner.weights());
+  const TrainOptions& options = call_.options;
+  return Model(std::make_shared<const Model::Loaded>(
+      std::move(stored), Backend(options.compute, options.learner), setup_.placement.threads,
+      setup_.placement.place));
 }
 
 Examined Run::examine(const char* split, const Subset& subset) {
@@ -151,7 +180,8 @@ Examined Run::examine(const char* split, const Subset& subset) {
     examined.scores =
         evaluate(job_.learner, *subset.data, subset.rows, job_.head, &examined.findings);
   } catch (const NonFiniteOutput& error) {
-    fail("{}, so the model has no {} score; it is saved in the run folder", error.what(), split);
+    fail("{}, so the model has no {} score{}", error.what(), split,
+         call_.options.write_files ? "; it is saved in the run folder" : "");
   }
   time_.testing = stopwatch.seconds();
   return examined;

@@ -8,6 +8,7 @@
 #include "report/events.h"
 #include "report/page/page.h"
 #include "train/loop.h"
+#include "train/steering.h"
 
 namespace paceline {
 
@@ -25,6 +26,7 @@ struct Records {
 struct Call {
   const TrainOptions& options;
   const Setup& setup;
+  /// Empty if no files are written.
   Provenance provenance;
   Interruption interruption;
   /// Since the call began, and the part of that in which the data was loaded.
@@ -35,7 +37,7 @@ struct Call {
 /// One worker's part of one call, from where the folder is first written to.
 class Run : private Observer {
  public:
-  /// `records` is null on all workers but the first.
+  /// `records` is null on all workers but the first, and if no files are written.
   Run(const Call& call, const Job& job, Records* records, TrainingState state);
 
   /// Leaves a report, also of a run that was stopped or failed.
@@ -43,10 +45,11 @@ class Run : private Observer {
 
  private:
   void observe(const Progress& progress) override;
+  void remember(Progress progress);
 
   TrainResult result_so_far() const;
   void finish(TrainResult& result);
-  void save_model();
+  Model current_model() const;
   Examined examine(const char* split, const Subset& subset);
   void write_report(const TrainResult& result, const std::string& failure = "");
 
@@ -55,10 +58,12 @@ class Run : private Observer {
   const Job& job_;
   Records* records_;
   TrainingState state_;
+  Steering steering_;
   CheckpointKeeper checkpoints_;
   std::unique_ptr<Observer> display_;
   std::vector<Observer*> observers_;
   Timesheet time_;
+  std::vector<Progress> history_;
   std::optional<Examined> examined_;
 };
 

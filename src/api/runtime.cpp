@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -28,8 +29,22 @@ void set_log_levels(const std::string& levels) {
   log::set_levels(levels);
 }
 
+void set_log_sink(LogSink sink) {
+  log::set_sink(std::move(sink));
+}
+
 std::vector<std::string> builtin_recipes() {
   return builtin_recipe_names();
+}
+
+std::map<std::string, std::string> recipe_key_meanings() {
+  std::map<std::string, std::string> meanings;
+  for (const KeyHelp& help : recipe_keys()) {
+    // Such as schedule.gamma, which is declared again for another type.
+    std::string& meaning = meanings[help.key];
+    meaning += (meaning.empty() ? "" : ", or ") + help.meaning;
+  }
+  return meanings;
 }
 
 std::vector<std::string> named_data_sets() {

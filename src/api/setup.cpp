@@ -1,12 +1,16 @@
 #include "api/setup.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/machine.h"
 #include "data/class_weights.h"
+#include "learner/custom.h"
 #include "model/inference.h"
 
 namespace paceline {
@@ -53,6 +57,7 @@ void require_same_job(const Setup& setup, Communicator& peers) {
   const Provenance provenance = setup.provenance();
   std::map<std::string, std::string> parts = provenance.data;
   // All workers must have the same parts, or they would not make the same calls.
+  parts.try_emplace("learner's tensors");
   parts.try_emplace("validation samples");
   parts.try_emplace("validation labels");
   if (setup.splits.test) add_fingerprints(parts, "test", *setup.splits.test);
@@ -87,25 +92,32 @@ CardUse card_use(const Setup& setup, Communicator& peers) {
   return use;
 }
 
-std::unique_ptr<ProfilingLearner> start_learner(const Setup& setup, Communicator& peers,
-                                                const Start& start) {
+std::unique_ptr<Learner> start_learner(const Setup& setup, Communicator& peers,
+                                       const Start& given) {
   const bool is_first = peers.rank() == 0;
-  const Tensors weights = starting_weights(setup.model_without_weights(),
-                                           is_first ? start : Start(), setup.settings.seed);
+  const Start start = is_first ? given : Start();
+  // A user's learner has starting weights of its own.
+  const Tensors weights =
+      start.is_given() || !setup.placement.backend.custom()
+          ? starting_weights(setup.model_without_weights(), start, setup.settings.seed)
+          : Tensors();
   if (is_launched()) require_same_job(setup, peers);
   // Simulated workers share a card, each with queues of its own.
   const Backend& shared = setup.placement.backend;
   const Backend own = is_first || is_launched() ? shared : shared.opened();
   auto learner =
       own.make_learner(setup.network, setup.preprocessing, setup.options, card_use(setup, peers));
-  learner->pack(weights, learner->weights());
+  if (!weights.empty()) learner->pack(weights, learner->weights());
   return learner;
 }
 
 Pace pace_for(const Settings& settings, const Placement& placement, const Network& network,
               int64_t samples) {
   const ParallelSettings& parallel = settings.parallel;
-  const Chunking chunking = depends_on_chunks(parallel) ? Chunking() : placement.backend.chunking();
+  // Where the chunks change the result, the device and the flags must not change them.
+  const Chunking chunking = depends_on_chunks(parallel)
+                                ? Backend({}, placement.backend.custom()).chunking()
+                                : placement.backend.chunking();
   Pace pace = choose_pace(settings.train, samples, network, chunking);
   if (chunking.steps || !needs_ensemble(parallel, placement.workers)) return pace;
   for (auto& [first, epoch] : pace.by_epoch.changes)
@@ -133,6 +145,18 @@ void require_fitting_options(const Settings& settings, const Splits& splits) {
   }
 }
 
+/// Class folders are read one after another, so their samples are stored like that.
+void warn_if_sorted(const Settings& settings, const Splits& splits, int batch_size) {
+  const Rows& rows = splits.holdout.train_rows;
+  if (settings.data.sampler != SamplerType::kInOrder || splits.classes.empty() ||
+      std::ssize(rows) <= batch_size)
+    return;
+  if (std::ranges::is_sorted(rows, {}, [&](uint32_t row) { return splits.train.labels[row]; }))
+    log::train.warn(
+        "the samples are sorted by class, so in_order trains on one class at a time; set "
+        "data.sampler to shuffle");
+}
+
 void settle_validation(Settings& settings, const Splits& splits) {
   if (!std::holds_alternative<Automatic>(settings.data.validation) || splits.validation) return;
   settings.data.validation = std::monostate();
@@ -143,10 +167,35 @@ void settle_validation(Settings& settings, const Splits& splits) {
   }
 }
 
+/// These are carried out by our own kernels.
+void require_fit_for_custom(const Settings& settings) {
+  const auto refuse = [](bool is_set, const char* key) {
+    if (is_set)
+      reject("{} needs a recipe's layers; a learner of one's own must do that itself", key);
+  };
+  const ModelSettings& model = settings.model;
+  refuse(settings.precision != Precision::kFp32, "precision");
+  refuse(model.label_smoothing > 0, "model.label_smoothing");
+  refuse(model.class_weights != ClassWeights(), "model.class_weights");
+  refuse(model.init != Initialiser(), "model.init");
+  refuse(model.bias_init.has_value(), "model.bias_init");
+  refuse(settings.train.freeze, "train.freeze");
+}
+
+Splits splits_for(Settings& settings, const Data* arrays, int threads) {
+  const Labels labels = settings.model.is_regression() ? Labels::kTargets : Labels::kClasses;
+  if (arrays != nullptr) return open_splits(*arrays, settings.data, labels, threads);
+  if (settings.data.source.empty()) reject("the recipe names no data; give --data or data.source");
+  return open_splits(settings.data, labels, threads);
+}
+
 Network network_for(const Settings& settings, const Preprocessing& preprocessing,
-                    const Splits& splits) {
-  Network network = resolve_network(settings.model, preprocessing.padded_shape(),
-                                    std::max<int>(1, splits.classes.size()));
+                    const Splits& splits, const LearnerFactory& custom) {
+  const Shape input = preprocessing.padded_shape();
+  const int outputs = std::max<int>(1, splits.classes.size());
+  Network network = custom
+                        ? network_of_custom(custom, settings.model, input, outputs, settings.seed)
+                        : resolve_network(settings.model, input, outputs);
   if (splits.classes.empty()) {
     const auto [mean, variance] = target_moments(splits.train, splits.holdout.train_rows);
     network.target =
@@ -158,18 +207,21 @@ Network network_for(const Settings& settings, const Preprocessing& preprocessing
 
 }  // namespace
 
-Recipe read_recipe(const RecipeSource& source) {
-  Recipe recipe = load_recipe(source.file_or_name, source.overrides);
+Recipe read_recipe(const RecipeSource& source, Layers layers) {
+  const std::string& name = source.file_or_name;
+  Recipe recipe = source.text.empty()
+                      ? load_recipe(name, source.overrides, layers)
+                      : Recipe{name.empty() ? "recipe" : std::filesystem::path(name).stem(),
+                               parse_recipe(source.text, name, source.overrides, layers)};
   if (!source.data.empty()) recipe.settings.data.source = source.data;
   return recipe;
 }
 
-Setup::Setup(Settings recipe, Placement spread)
+Setup::Setup(Settings recipe, Placement spread, const Data* arrays)
     : placement(std::move(spread)), settings(std::move(recipe)) {
-  if (settings.data.source.empty()) reject("the recipe names no data; give --data or data.source");
-  const bool regression = settings.model.is_regression();
-  splits = open_splits(settings.data, regression ? Labels::kTargets : Labels::kClasses,
-                       placement.threads);
+  const LearnerFactory& custom = placement.backend.custom();
+  if (custom) require_fit_for_custom(settings);
+  splits = splits_for(settings, arrays, placement.threads);
   require_learnable(splits);
   settle_validation(settings, splits);
   const Holdout& holdout = splits.holdout;
@@ -178,10 +230,11 @@ Setup::Setup(Settings recipe, Placement spread)
   class_weights =
       resolve_class_weights(settings.model.class_weights, splits.classes,
                             class_counts(splits.train, holdout.train_rows, splits.classes.size()));
-  network = network_for(settings, preprocessing, splits);
+  network = network_for(settings, preprocessing, splits, custom);
   settings.model = network.model;
   pace = pace_for(settings, placement, network, std::ssize(holdout.train_rows));
   require_fitting_options(settings, splits);
+  warn_if_sorted(settings, splits, pace.largest_batch);
   const int smallest = network.smallest_training_batch();
   require_workable(settings, placement.workers, placement.stages, smallest);
   options = {.threads = placement.threads,
@@ -195,8 +248,14 @@ Setup::Setup(Settings recipe, Placement spread)
 
 Provenance Setup::provenance() const {
   const std::optional<Dataset>& validation = splits.validation;
-  return trace_provenance(settings, splits.train, validation ? &*validation : nullptr,
-                          splits.classes);
+  Provenance traced =
+      trace_provenance(settings, splits.train, validation ? &*validation : nullptr, splits.classes);
+  if (!placement.backend.custom()) return traced;
+  std::string& tensors = traced.data["learner's tensors"];
+  for (const Parameter& tensor : network.parameters)
+    tensors += fmt::format("{}{}[{}] ", tensor.is_statistic() ? "~" : "", tensor.name,
+                           fmt::join(tensor.shape, ","));
+  return traced;
 }
 
 double Setup::training_bytes() const {

@@ -14,12 +14,13 @@
 
 namespace paceline {
 
-Recipe read_recipe(const RecipeSource& source);
+Recipe read_recipe(const RecipeSource& source, Layers layers = Layers::kRequired);
 
 /// A recipe worked out against its data. It holds nothing that grows with the model.
 struct Setup {
-  /// Loads the data. Throws InputError if it is wrong, or if the layers do not fit it.
-  Setup(Settings recipe, Placement spread);
+  /// Loads the data, or borrows `arrays`. Throws InputError if it is wrong, or if the layers do not
+  /// fit it.
+  Setup(Settings recipe, Placement spread, const Data* arrays = nullptr);
 
   Placement placement;
 
@@ -52,12 +53,12 @@ double inference_bytes(const Network& network, const PlanSummary& plan);
 /// One worker's learner with its starting weights, its optimizer, and its strategy.
 class Engine {
  public:
-  /// Every worker makes one. The file of `start`, if any, is read by the first. Throws InputError
+  /// Every worker makes one. Any weights of `start` are read by the first. Throws InputError
   /// if that does not fit, or if the workers do not all have the same job.
   Engine(const Setup& setup, Communicator& peers, const Start& start = {});
 
   /// This worker's own.
-  ProfilingLearner& learner() const { return *learner_; }
+  Learner& learner() const { return *learner_; }
   Job job();
 
   /// Nothing for a lone worker with the default strategy. Every worker calls it.
@@ -65,7 +66,7 @@ class Engine {
 
  private:
   const Setup& setup_;
-  std::unique_ptr<ProfilingLearner> learner_;
+  std::unique_ptr<Learner> learner_;
   Optimizer optimizer_;
   std::optional<Ensemble> ensemble_;
 };

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "api/loaded_model.h"
 #include "api/run.h"
 #include "api/runtime.h"
 #include "base/error.h"
@@ -29,19 +30,44 @@ RunFolder::Use use_of(const TrainOptions& options) {
   return options.resume ? RunFolder::Use::kResume : RunFolder::Use::kNewRun;
 }
 
-/// `folder` is null on all workers but the first.
+Start start_of(const TrainOptions& options) {
+  Start start{.new_last_layer = options.new_last_layer};
+  if (!options.init.empty()) start.source = options.init;
+  if (const auto* model = std::get_if<Model>(&options.init_from))
+    start.source = &model->loaded().stored();
+  if (const auto* tensors = std::get_if<Tensors>(&options.init_from)) start.source = tensors;
+  return start;
+}
+
+void require_consistent(const RecipeSource& source, const Data* arrays,
+                        const TrainOptions& options) {
+  if (arrays != nullptr && !source.data.empty())
+    reject("data is given both in memory and as {}", source.data);
+  if (!options.init.empty() && !std::holds_alternative<std::monostate>(options.init_from))
+    reject("starting weights are given both in memory and as {}", options.init.string());
+  if (!options.write_files && (options.resume || !options.out.empty()))
+    reject("{} needs a run folder, but this run is to write no files",
+           options.resume ? "--resume" : "--out");
+  if (options.learner && options.new_last_layer)
+    reject("--new-last-layer needs a recipe's layers, and not a learner of one's own");
+  const bool valid_limit = options.time_limit_seconds.value_or(0) >= 0;  // Not so for NaN.
+  if (!valid_limit) reject("--time-limit must not be {}", *options.time_limit_seconds);
+}
+
+/// `folder` is null on all workers but the first, and if no files are written.
 TrainResult train_as_worker(const Call& call, Communicator& peers, const RunFolder* folder) {
   const TrainOptions& options = call.options;
   // Simulated workers are on threads of their own, where the caller's functions must not run.
   const bool on_callers_thread = peers.rank() == 0 || is_launched();
   const bool resumes =
       holds_on_any(peers, folder != nullptr && !folder->checkpoint_steps().empty());
-  if (!resumes && options.init.empty() &&
+  const Start weights = resumes ? Start() : start_of(options);
+  if (!resumes && !weights.is_given() &&
       (call.setup.settings.train.freeze || options.new_last_layer)) {
     reject("{} needs --init, with the weights to keep",
            options.new_last_layer ? "--new-last-layer" : "train.freeze");
   }
-  Engine engine(call.setup, peers, resumes ? Start() : Start{options.init, options.new_last_layer});
+  Engine engine(call.setup, peers, weights);
   const Job job = engine.job();
   Resumption start = resumes ? resume(folder, job, call.provenance) : Resumption{};
 
@@ -60,27 +86,38 @@ TrainResult train_as_worker(const Call& call, Communicator& peers, const RunFold
   return result;
 }
 
-TrainResult train_recipe(const RecipeSource& source, const TrainOptions& options) {
+TrainResult train_recipe(const RecipeSource& source, const Data* arrays,
+                         const TrainOptions& options) {
   const Stopwatch clock;
-  const Workplace workplace(options.compute);
-  const Recipe recipe = read_recipe(source);
+  const Workplace workplace(options.compute, options.learner);
+  require_consistent(source, arrays, options);
+  const Recipe recipe =
+      read_recipe(source, options.learner ? Layers::kForbidden : Layers::kRequired);
   std::optional<RunFolder> folder;
-  if (workplace.placement().has_first) folder.emplace(options.out, recipe.name, use_of(options));
+  if (options.write_files && workplace.placement().has_first)
+    folder.emplace(options.out, recipe.name, use_of(options));
   const Stopwatch loading;
-  const Setup setup(recipe.settings, workplace.placement());
+  const Setup setup(recipe.settings, workplace.placement(), arrays);
   setup.require_memory_to_train();
-  const Call call{
-      options,          setup, setup.provenance(), interruption_for(options, clock), clock,
-      loading.seconds()};
+  const Call call{options,
+                  setup,
+                  folder ? setup.provenance() : Provenance(),
+                  interruption_for(options, clock),
+                  clock,
+                  loading.seconds()};
   return workplace.run([&](Communicator& peers) {
-    return train_as_worker(call, peers, peers.rank() == 0 ? &*folder : nullptr);
+    return train_as_worker(call, peers, folder && peers.rank() == 0 ? &*folder : nullptr);
   });
 }
 
 }  // namespace
 
 TrainResult train(const RecipeSource& recipe, const TrainOptions& options) {
-  return explain_bad_alloc("training", [&] { return train_recipe(recipe, options); });
+  return explain_bad_alloc("training", [&] { return train_recipe(recipe, nullptr, options); });
+}
+
+TrainResult train(const RecipeSource& recipe, const Data& data, const TrainOptions& options) {
+  return explain_bad_alloc("training", [&] { return train_recipe(recipe, &data, options); });
 }
 
 std::filesystem::path reserve_run_folder(const RecipeSource& recipe, const TrainOptions& options) {

@@ -9,13 +9,13 @@
 
 namespace paceline {
 
-Workplace::Workplace(const Compute& compute) : link_(compute.workers.link) {
+Workplace::Workplace(const Compute& compute, const LearnerFactory& custom)
+    : link_(compute.workers.link) {
   const Workers& asked = compute.workers;
   require_valid(asked);
   undo_default_pinning();
   placement_ = {thread_count(compute), asked.count.value_or(asked.stages), asked.stages};
-  const Backend backend(compute);
-  int place = 0;
+  const Backend backend(compute, custom);
   if (is_launched()) {
     if (asked.simulate) reject("--simulate runs in one process, so start it without a launcher");
     launched_ = &join_launched_workers(asked.timeout_seconds);
@@ -27,7 +27,7 @@ Workplace::Workplace(const Compute& compute) : link_(compute.workers.link) {
     }
     const Neighbours neighbours = count_neighbours(*launched_);
     placement_.on_host = neighbours.on_host;
-    place = neighbours.place;
+    placement_.place = neighbours.place;
     if (!compute.threads)
       placement_.threads = std::max(1, placement_.threads / neighbours.on_cores);
   } else if (asked.simulate) {
@@ -39,7 +39,7 @@ Workplace::Workplace(const Compute& compute) : link_(compute.workers.link) {
     reject("{} workers need a launcher such as mpirun, unless they are simulated",
            placement_.workers);
   }
-  placement_.backend = backend.opened(place);
+  placement_.backend = backend.opened(placement_.place);
 }
 
 void Workplace::run_each(const std::function<void(Communicator&)>& work) const {

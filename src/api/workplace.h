@@ -17,6 +17,8 @@ struct Placement {
   int stages = 1;
   /// The workers that share this machine's memory.
   int on_host = 1;
+  /// This process's among those, which picks its card.
+  int place = 0;
   /// Whether the first worker is in this process.
   bool has_first = true;
   /// With the card of this process's first worker, if it is to train on one.
@@ -27,7 +29,7 @@ struct Placement {
 class Workplace {
  public:
   /// Joins the launcher's workers, if there are any. Throws InputError if `compute` is wrong.
-  explicit Workplace(const Compute& compute);
+  explicit Workplace(const Compute& compute, const LearnerFactory& custom = {});
 
   const Placement& placement() const { return placement_; }
 

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <memory>
 #include <tuple>
+#include <utility>
 
 #include "base/error.h"
 #include "base/wording.h"
@@ -26,6 +27,7 @@ spdlog::logger& logger() {
 }
 
 thread_local int worker = 0;
+Sink chosen_sink;
 
 void apply_level(std::string_view item) {
   constexpr std::array<std::string_view, 4> kLevels{"debug", "info", "warning", "error"};
@@ -54,8 +56,14 @@ bool Component::shows(Level level) const {
 
 void Component::write(Level level, std::string_view message) const {
   if (!shows(level)) return;
-  logger().info("{}{}{}", debugging() ? fmt::format("[{} of worker {}] ", name_, worker) : "",
-                level == Level::kWarning ? "warning: " : "", without_controls(message));
+  const std::string source = debugging() ? fmt::format("[{} of worker {}] ", name_, worker) : "";
+  const bool warns = level == Level::kWarning;
+  if (chosen_sink) return chosen_sink(source + without_controls(message), warns);
+  logger().info("{}{}{}", source, warns ? "warning: " : "", without_controls(message));
+}
+
+void set_sink(Sink sink) {
+  chosen_sink = std::move(sink);
 }
 
 void set_levels(std::string_view levels) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 /// Lines on standard error. Results never go through here.
@@ -37,6 +38,10 @@ inline constinit Component parallel{"parallel"};
 
 /// Takes "LEVEL" or "COMPONENT=LEVEL", with commas between. Throws InputError.
 void set_levels(std::string_view levels);
+
+/// Takes the place of standard error, unless it is empty.
+using Sink = std::function<void(std::string_view line, bool is_warning)>;
+void set_sink(Sink sink);
 
 /// Says which worker the calling thread is. All but the first would only repeat its lines, so they
 /// are silent unless the component is at the level debug.

@@ -93,10 +93,6 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::filesystem::path beside_program(std::string_view name) {
-  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
-}
-
 int usable_cores(const fs::path& root) {
   double cores = affinity_cores();
   for (const fs::path& folder : cgroup_folders(root, "cpu")) {
@@ -119,6 +115,9 @@ double usable_memory(const fs::path& root) {
 }
 
 void require_memory(double bytes, std::string_view what) {
+  // Reading the limits takes longer than predicting a few samples.
+  constexpr double kNegligibleBytes = 1 << 20;
+  if (bytes <= kNegligibleBytes) return;
   const double usable = memory_left();
   if (bytes > usable) {
     reject("{} needs {} of memory, but only {} can be used here", what, format_bytes(bytes),

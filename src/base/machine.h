@@ -9,9 +9,6 @@ namespace paceline {
 /// The value of an environment variable. Empty if it is not set.
 std::string environment(const char* name);
 
-/// Where a module of that name lies: in the running program's folder.
-std::filesystem::path beside_program(std::string_view name);
-
 /// The cores that this process may use: its affinity mask, capped by its cgroups' CPU quota.
 /// `root` is where /proc and /sys are found.
 int usable_cores(const std::filesystem::path& root = "/");

@@ -36,12 +36,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanReport, simd, threads, tile, memory_bytes
                                    card_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SplitReport, name, samples, counts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataReport, shape, element, splits)
-NLOHMANN_JSON_SERIALIZE_ENUM(StopReason, {{StopReason::kEpochs, "epochs"},
-                                          {StopReason::kSteps, "steps"},
-                                          {StopReason::kPatience, "patience"},
-                                          {StopReason::kRateFloor, "rate_floor"},
-                                          {StopReason::kInterrupted, "interrupted"},
-                                          {StopReason::kTimeLimit, "time_limit"}})
 
 }  // namespace paceline
 
@@ -76,7 +70,7 @@ std::string train_json(const TrainResult& result) {
               {"samples", result.samples},
               {"train_seconds", result.train_seconds},
               {"train_loss", result.train_loss ? json(*result.train_loss) : json()},
-              {"stop_reason", result.stop_reason}};
+              {"stop_reason", name_of(result.stop_reason)}};
   if (result.validation) object["best_step"] = result.best_step;
   add_if_present(object, "validation", result.validation);
   add_if_present(object, "test", result.test);

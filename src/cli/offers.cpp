@@ -9,7 +9,7 @@
 
 #include "cli/verb.h"
 #include "paceline/data.h"
-#include "paceline/keys.h"
+#include "paceline/recipe.h"
 
 namespace paceline::cli {
 namespace {

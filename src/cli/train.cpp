@@ -30,6 +30,7 @@ std::string stop_text(StopReason reason) {
       return "on request";
     case StopReason::kTimeLimit:
       return "at the time limit";
+    case StopReason::kCallback:
     case StopReason::kEpochs:
     case StopReason::kSteps:
       break;

@@ -1,7 +1,6 @@
 paceline_library(comm
   SOURCES communicator.cpp launcher.cpp simulation.cpp
-  PUBLIC paceline_base
-  PRIVATE ${CMAKE_DL_LIBS})
+  PUBLIC paceline_base)
 
 # MPI lives in a module that is loaded only under a launcher, so other runs do not wait for its
 # libraries to load, nor need them.

@@ -9,12 +9,11 @@
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
-#include <filesystem>
 #include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/machine.h"
+#include "base/modules.h"
 #include "paceline/parallel.h"
 
 namespace paceline {
@@ -40,10 +39,8 @@ std::optional<int> launched_count() {
 
 JoinWorld* load_module() {
   mpi_launcher();  // Refuses a build without MPI.
-  const std::filesystem::path module = beside_program("libpaceline_mpi.so");
   // Open MPI's own plug-ins look for its symbols in the global scope.
-  void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_GLOBAL);
-  void* entry = library != nullptr ? dlsym(library, kJoinWorldSymbol) : nullptr;
+  void* entry = module_entry(module_file("libpaceline_mpi.so"), kJoinWorldSymbol, RTLD_GLOBAL);
   if (entry == nullptr) reject("cannot load MPI: {}", dlerror());
   return reinterpret_cast<JoinWorld*>(entry);
 }
@@ -70,6 +67,11 @@ std::optional<int> worker_rank() {
   return joined != nullptr ? std::optional(joined->everyone().rank()) : std::nullopt;
 }
 
+int join_workers(const Workers& workers) {
+  if (is_launched() && joined == nullptr) join_launched_workers(workers.timeout_seconds);
+  return worker_rank().value_or(0);
+}
+
 void leave_workers() {
   if (joined != nullptr) std::exchange(joined, nullptr)->leave();
 }
@@ -89,6 +91,8 @@ Communicator& join_launched_workers(double timeout_seconds) {
         "Paceline was built with, {}, or srun --mpi=pmix",
         count, everyone.size(), mpi_launcher());
   }
+  // This pairs with the sum by which a worker leaves.
+  if (holds_on_any(everyone, false)) fail("a worker has ended, so the others cannot go on");
   return everyone;
 }
 

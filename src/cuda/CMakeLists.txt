@@ -5,7 +5,7 @@ paceline_library(card
     self_check.cpp stage.cpp storage.cpp trainer.cpp
     ops/batch_norm.cpp ops/conv.cpp ops/ends.cpp ops/simple.cpp
   PUBLIC paceline_comm paceline_learner
-  PRIVATE paceline_cpu ${CMAKE_DL_LIBS})
+  PRIVATE paceline_cpu)
 
 if(PACELINE_CUDA)
   add_subdirectory(nvidia)

@@ -6,22 +6,21 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/machine.h"
+#include "base/modules.h"
 #include "cuda/backend.h"
 #include "cuda/card.h"
 
 namespace paceline::cuda {
 
 std::shared_ptr<Card> open_card(int place, double timeout_seconds) {
-  const std::filesystem::path module = beside_program("libpaceline_cuda.so");
+  const std::filesystem::path module = module_file("libpaceline_cuda.so");
   if (!std::filesystem::exists(module)) {
     reject(
         "this build has no CUDA back end, since {} is not there. scripts/build makes it where it "
         "finds the CUDA toolkit, cuDNN and NCCL",
         module.string());
   }
-  void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, kOpenCardSymbol) : nullptr;
+  void* entry = module_entry(module, kOpenCardSymbol, RTLD_LOCAL);
   if (entry == nullptr) {
     reject(
         "cannot load CUDA: {}. If NVIDIA's libraries are installed, name their folders in "

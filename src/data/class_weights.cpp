@@ -13,8 +13,10 @@ std::vector<float> balanced_weights(const std::vector<int64_t>& counts) {
   const auto total = static_cast<double>(std::reduce(counts.begin(), counts.end()));
   std::vector<float> weights;
   weights.reserve(counts.size());
-  for (const int64_t count : counts)
-    weights.push_back(static_cast<float>(total / static_cast<double>(count * std::ssize(counts))));
+  for (const int64_t count : counts) {
+    const auto share = static_cast<double>(count * std::ssize(counts));
+    weights.push_back(count > 0 ? static_cast<float>(total / share) : 0);
+  }
   return weights;
 }
 

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/wording.h"
+#include "data/arrays/borrowed.h"
 #include "data/arrays/idx_names.h"
 #include "data/labels.h"
 #include "data/layout.h"
@@ -133,7 +134,8 @@ void add_test(Splits& splits, std::future<StoredSplit> own, const Request& reque
   if (splits.test->size > splits.train.size) {
     log::data.warn(
         fmt::format("{} has {} test samples but only {} to train on; are the splits swapped?",
-                    request.settings.source, splits.test->size, splits.train.size));
+                    request.settings.source.empty() ? "the data" : request.settings.source,
+                    splits.test->size, splits.train.size));
   }
 }
 
@@ -154,6 +156,32 @@ void add_validation(Splits& splits, const SplitReader& own, const Request& reque
         "note: the data's own validation split is not used, since data.validation is set");
   }
   if (splits.validation) splits.holdout.validation_rows = all_rows(*splits.validation);
+}
+
+Splits read_splits(const SplitReaders& readers, Request first) {
+  settle_label(first.settings, readers);
+  const bool has_own_test = readers.test && first.settings.test.empty();
+  std::future<StoredSplit> test;
+  // Unpacking gzip takes long enough to be worth a thread.
+  if (has_own_test && readers.independent && first.labels != Labels::kEither)
+    test = std::async(read_split, readers.test, first);
+  Splits splits;
+  add_training(splits, readers.train, first);
+
+  Request other = first;
+  other.labels = splits.classes.empty() ? Labels::kTargets : Labels::kClasses;
+  other.form = splits.form;
+  other.classes = splits.classes;
+  if (has_own_test && !test.valid())
+    test = std::async(std::launch::deferred, read_split, readers.test, other);
+  add_test(splits, std::move(test), other);
+  add_validation(splits, readers.validation, other);
+  return splits;
+}
+
+Request for_evaluation(Request request) {
+  request.labels = request.classes.empty() ? Labels::kTargets : Labels::kClasses;
+  return request;
 }
 
 }  // namespace
@@ -192,24 +220,16 @@ Splits open_splits(const DataSettings& settings, Labels labels, int threads) {
         "train-images-idx3-ubyte",
         path.string());
   }
-  Request first{.labels = labels, .settings = settings, .threads = threads};
-  settle_label(first.settings, readers);
-  const bool has_own_test = readers.test && settings.test.empty();
-  std::future<StoredSplit> test;
-  // Unpacking gzip takes long enough to be worth a thread.
-  if (has_own_test && readers.independent && labels != Labels::kEither)
-    test = std::async(read_split, readers.test, first);
-  Splits splits;
-  add_training(splits, readers.train, first);
+  return read_splits(readers, {.labels = labels, .settings = settings, .threads = threads});
+}
 
-  Request other = first;
-  other.labels = splits.classes.empty() ? Labels::kTargets : Labels::kClasses;
-  other.form = splits.form;
-  other.classes = splits.classes;
-  if (has_own_test && !test.valid())
-    test = std::async(std::launch::deferred, read_split, readers.test, other);
-  add_test(splits, std::move(test), other);
-  add_validation(splits, readers.validation, other);
+Splits open_splits(const Data& data, DataSettings& settings, Labels labels, int threads) {
+  settings.source.clear();
+  if (data.validation) settings.validation = Automatic{};
+  if (data.test) settings.test.clear();
+  Splits splits = read_splits(borrowed_splits(data),
+                              {.labels = labels, .settings = settings, .threads = threads});
+  splits.form.table = layout_of_columns(data.columns, splits.form.shape);
   return splits;
 }
 
@@ -230,13 +250,23 @@ void require_learnable(const Splits& splits) {
 }
 
 Dataset open_for_evaluation(const std::string& source, Request request) {
-  request.labels = request.classes.empty() ? Labels::kTargets : Labels::kClasses;
+  request = for_evaluation(std::move(request));
   return with_classes(read_last_split(source, request), request.classes);
+}
+
+Dataset open_for_evaluation(const Samples& samples, Request request) {
+  request = for_evaluation(std::move(request));
+  return with_classes(read_split(borrowed_splits({samples}).train, request), request.classes);
 }
 
 Dataset open_for_prediction(const std::string& source, Request request) {
   request.labels = Labels::kSkip;
   return read_last_split(source, request).samples;
+}
+
+Dataset open_for_prediction(const Samples& samples, Request request) {
+  request.labels = Labels::kSkip;
+  return read_borrowed(samples, request).samples;
 }
 
 SplitReaders find_source(const std::string& source) {

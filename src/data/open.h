@@ -5,6 +5,7 @@
 
 #include "data/format.h"
 #include "data/holdout.h"
+#include "paceline/samples.h"
 
 // A source is the name of a data set (see named/catalogue.h), which is downloaded if need be, a
 // folder, or one file of samples. Whatever is wrong with it throws InputError.
@@ -37,6 +38,10 @@ void settle_label(DataSettings& settings, const SplitReaders& readers);
 /// Reads `settings.source`, and any other splits that the settings name.
 Splits open_splits(const DataSettings& settings, Labels labels = Labels::kClasses, int threads = 1);
 
+/// The same with `data` in place of the source. The splits borrow from it. It takes from `settings`
+/// the keys that it replaces.
+Splits open_splits(const Data& data, DataSettings& settings, Labels labels, int threads);
+
 /// Throws InputError if all the samples to train on have one label.
 void require_learnable(const Splits& splits);
 
@@ -44,9 +49,11 @@ void require_learnable(const Splits& splits);
 /// indices into the request's classes, and one that is not among them is an error. Without classes
 /// they become targets.
 Dataset open_for_evaluation(const std::string& source, Request request);
+Dataset open_for_evaluation(const Samples& samples, Request request);
 
 /// The same samples without labels, so none are needed.
 Dataset open_for_prediction(const std::string& source, Request request = {});
+Dataset open_for_prediction(const Samples& samples, Request request);
 
 /// What is there, without reading it.
 SplitReaders find_source(const std::string& source);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <mutex>
 
@@ -71,32 +72,49 @@ std::vector<Moments> byte_moments(const Dataset& data, Span rows, int threads) {
   return moments;
 }
 
-/// Each channel's mean of `term(value, channel)`.
+/// Each channel's mean of `term(value - centre)`. It sums along whole lines, which vectorises for
+/// any number of channels, and in parts that do not depend on the threads.
 template <class Term>
-std::vector<double> channel_means(const Dataset& data, Span rows, const Term& term) {
-  std::vector<double> sums(data.shape.channels);
-  for (const uint32_t row : rows) {
-    const auto* value = static_cast<const float*>(data.sample(row));
-    for (int64_t pixel = 0; pixel < data.shape.pixels(); ++pixel) {
-      for (size_t c = 0; c < sums.size(); ++c) sums[c] += term(*value++, c);
+std::vector<double> channel_means(const Dataset& data, Span rows,
+                                  const std::vector<double>& centres, int threads,
+                                  const Term& term) {
+  constexpr int64_t kPartValues = 1 << 20;
+  constexpr int64_t kMostParts = 16;
+  const size_t channels = centres.size();
+  std::vector<double> line_centres(data.shape.width * channels);
+  for (size_t i = 0; i < line_centres.size(); ++i) line_centres[i] = centres[i % channels];
+  std::vector<std::vector<double>> parts(
+      std::clamp<int64_t>(std::ssize(rows) * data.shape.size() / kPartValues, 1, kMostParts));
+  run_tasks(std::ssize(parts), threads, [&](int64_t index) {
+    const Range own = share_of(std::ssize(rows), index, std::ssize(parts));
+    std::vector<double> sums(line_centres.size());
+    for (const uint32_t row : rows.subspan(own.begin, own.size())) {
+      const auto* line = static_cast<const float*>(data.sample(row));
+      for (int y = 0; y < data.shape.height; ++y, line += sums.size()) {
+        for (size_t i = 0; i < sums.size(); ++i) sums[i] += term(line[i] - line_centres[i]);
+      }
     }
+    parts[index] = std::move(sums);
+  });
+  std::vector<double> means(channels);
+  for (const std::vector<double>& sums : parts) {
+    for (size_t i = 0; i < sums.size(); ++i) means[i % channels] += sums[i];
   }
-  for (double& sum : sums) sum /= static_cast<double>(data.shape.pixels() * std::ssize(rows));
-  return sums;
+  for (double& mean : means) mean /= static_cast<double>(data.shape.pixels() * std::ssize(rows));
+  return means;
 }
 
-/// Two passes, both measured from the first pixel, so that a large offset costs no precision and a
-/// constant channel has no variance at all.
-std::vector<Moments> float_moments(const Dataset& data, Span rows) {
+/// Two passes, the first measured from the first pixel, so that a large offset costs no precision
+/// and a constant channel has no variance at all.
+std::vector<Moments> float_moments(const Dataset& data, Span rows, int threads = 1) {
   const auto* first = static_cast<const float*>(data.sample(rows.front()));
-  const std::vector<double> shifts =
-      channel_means(data, rows, [&](double value, size_t c) { return value - first[c]; });
-  const std::vector<double> variances = channel_means(data, rows, [&](double value, size_t c) {
-    const double distance = value - first[c] - shifts[c];
-    return distance * distance;
-  });
-  std::vector<Moments> moments(shifts.size());
-  for (size_t c = 0; c < moments.size(); ++c) moments[c] = {first[c] + shifts[c], variances[c]};
+  std::vector<double> means(first, first + data.shape.channels);
+  const std::vector<double> shifts = channel_means(data, rows, means, threads, std::identity());
+  for (size_t c = 0; c < means.size(); ++c) means[c] += shifts[c];
+  const std::vector<double> variances = channel_means(
+      data, rows, means, threads, [](double distance) { return distance * distance; });
+  std::vector<Moments> moments(means.size());
+  for (size_t c = 0; c < moments.size(); ++c) moments[c] = {means[c], variances[c]};
   return moments;
 }
 
@@ -135,7 +153,7 @@ Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> r
   if (settings.normalize == Normalize::kNone) return fitted;
   const std::vector<Moments> moments = data.element == Element::kByte
                                            ? byte_moments(data, rows, threads)
-                                           : float_moments(data, rows);
+                                           : float_moments(data, rows, threads);
   for (size_t c = 0; c < moments.size(); ++c) {
     fitted.mean[c] = static_cast<float>(moments[c].mean / fitted.divisor);
     if (settings.normalize == Normalize::kMean) continue;

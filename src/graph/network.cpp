@@ -252,6 +252,15 @@ int Network::smallest_training_batch() const {
   return smallest;
 }
 
+Network network_without_layers(const ModelSettings& model, Shape input, int classes,
+                               const Tensors& weights, const Tensors& statistics) {
+  Network network{.model = model, .input = input, .classes = classes};
+  for (const auto& [name, tensor] : weights) network.parameters.push_back({name, tensor.shape});
+  for (const auto& [name, tensor] : statistics)
+    network.parameters.push_back({name, tensor.shape, Role::kRunningMean});
+  return network;
+}
+
 Network resolve_network(const ModelSettings& model, Shape input, int classes) {
   if (model.layers.empty()) reject("the model has no layers");
   if (input.size() > kMaxSampleValues) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/shape.h"
+#include "base/tensor.h"
 #include "graph/window.h"
 #include "recipe/settings.h"
 
@@ -99,5 +100,9 @@ struct Network {
 /// Works out every shape. Throws InputError, naming the layer and where it was written, if they do
 /// not fit, or if the last layer does not give `classes` values. With `classes` 0, any count does.
 Network resolve_network(const ModelSettings& model, Shape input, int classes);
+
+/// A net that a CustomLearner computes: all that is known of it is its ends and its tensors.
+Network network_without_layers(const ModelSettings& model, Shape input, int classes,
+                               const Tensors& weights, const Tensors& statistics = {});
 
 }  // namespace paceline

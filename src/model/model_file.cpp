@@ -89,6 +89,8 @@ std::vector<std::string> mismatches(const Tensors& tensors, const Network& netwo
       found.push_back(fmt::format("{} has shape [{}] where [{}] is needed", parameter.name,
                                   fmt::join(match->second.shape, ", "),
                                   fmt::join(parameter.shape, ", ")));
+    } else if (std::ssize(match->second.values) != parameter.size()) {
+      found.push_back(parameter.name + " has not as many values as its shape says");
     } else if (!all_finite(match->second.values)) {
       found.push_back(parameter.name + " has a value that is not finite");
     } else if (parameter.role == Role::kRunningVariance &&
@@ -102,7 +104,21 @@ std::vector<std::string> mismatches(const Tensors& tensors, const Network& netwo
   return found;
 }
 
-StoredModel decode_model(Safetensors file) {
+Network network_of(const Safetensors& file, const StoredModel& model, Layers layers) {
+  const ModelSettings settings = parse_model(field(file.metadata, kModelKey), "layers");
+  const Shape input = model.preprocessing.padded_shape();
+  const int outputs = std::max<int>(1, model.classes.size());
+  if (!settings.layers.empty()) {
+    if (layers == Layers::kForbidden) reject("it has layers of its own, so it takes no learner");
+    return resolve_network(settings, input, outputs);
+  }
+  if (layers == Layers::kRequired)
+    reject(
+        "it has no layers, so it works only with the learner that trained it, from C++ or Python");
+  return network_without_layers(settings, input, outputs, file.tensors);
+}
+
+StoredModel model_in(Safetensors file, Layers layers) {
   if (!file.metadata.contains(kVersionKey)) {
     reject("it holds tensors, but no layers or classes, so it suits only `paceline train --init`");
   }
@@ -113,9 +129,7 @@ StoredModel decode_model(Safetensors file) {
                     .checkpoint = detach(file)};
   if (model.classes.empty() != scaling.target.has_value())
     reject("it must have either classes or a target");
-  model.network =
-      resolve_network(parse_model(field(file.metadata, kModelKey), "layers"),
-                      model.preprocessing.padded_shape(), std::max<int>(1, model.classes.size()));
+  model.network = network_of(file, model, layers);
   model.network.target = scaling.target;
   require_fit(file.tensors, model.network);
   model.weights = std::move(file.tensors);
@@ -172,14 +186,19 @@ bool is_model(const fs::path& path) {
   return path.extension() == ".safetensors" || starts_like_safetensors(MappedFile(path).text());
 }
 
-StoredModel load_model(const fs::path& path) {
-  return decode_file(path, decode_model);
+StoredModel load_model(const fs::path& path, Layers layers) {
+  return decode_file(path, [&](Safetensors file) { return model_in(std::move(file), layers); });
+}
+
+StoredModel decode_model(std::string_view content, Layers layers) {
+  return naming_file("the model's bytes",
+                     [&] { return model_in(decode_safetensors(content), layers); });
 }
 
 std::variant<StoredModel, Tensors> load_model_or_tensors(const fs::path& path) {
   return decode_file(path, [](Safetensors file) -> std::variant<StoredModel, Tensors> {
     if (!file.metadata.contains(kVersionKey)) return std::move(file.tensors);
-    return decode_model(std::move(file));
+    return model_in(std::move(file), Layers::kEither);
   });
 }
 

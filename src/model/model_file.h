@@ -10,6 +10,7 @@
 #include "data/preprocessing.h"
 #include "graph/network.h"
 #include "paceline/error.h"
+#include "recipe/recipe.h"
 
 namespace paceline {
 
@@ -62,10 +63,13 @@ std::string encode_model(StoredModel model);
 bool is_model(const std::filesystem::path& path);
 
 /// `path` is a model file or a run folder. Throws InputError if it is damaged, of a newer format,
-/// or holds tensors only.
-StoredModel load_model(const std::filesystem::path& path);
+/// or holds tensors only. A model without layers is one that a CustomLearner trained.
+StoredModel load_model(const std::filesystem::path& path, Layers layers = Layers::kRequired);
 
-/// The same, but a state dict that PyTorch saved gives its tensors.
+/// The same for the content of a file.
+StoredModel decode_model(std::string_view content, Layers layers);
+
+/// As load_model, but a state dict that PyTorch saved gives its tensors.
 std::variant<StoredModel, Tensors> load_model_or_tensors(const std::filesystem::path& path);
 
 /// Throws InputError, naming them, if any tensor is missing, extra, misshapen or not finite.

@@ -204,25 +204,6 @@ Tensor decode_tensor(const Entry& entry, std::string_view data) {
   return tensor;
 }
 
-Safetensors decode(std::string_view content) {
-  const json header = parse_header(take_header(content));
-  Safetensors file;
-  std::vector<Entry> entries;
-  for (const auto& item : header.items()) {
-    if (item.key() == kMetadataKey) {
-      file.metadata = parse_metadata(item.value());
-    } else {
-      entries.push_back(parse_entry(item.key(), item.value()));
-    }
-  }
-  require_tiling(entries, std::ssize(content));
-  for (const Entry& entry : entries) {
-    if (entry.name.ends_with("num_batches_tracked")) continue;
-    file.tensors[entry.name] = decode_tensor(entry, content);
-  }
-  return file;
-}
-
 }  // namespace
 
 std::string encode_safetensors(const Tensors& tensors, const Metadata& metadata) {
@@ -254,10 +235,29 @@ bool starts_like_safetensors(std::string_view content) {
   return content.size() > kLengthBytes && content.substr(4, 5) == std::string_view("\0\0\0\0{", 5);
 }
 
+Safetensors decode_safetensors(std::string_view content) {
+  const json header = parse_header(take_header(content));
+  Safetensors file;
+  std::vector<Entry> entries;
+  for (const auto& item : header.items()) {
+    if (item.key() == kMetadataKey) {
+      file.metadata = parse_metadata(item.value());
+    } else {
+      entries.push_back(parse_entry(item.key(), item.value()));
+    }
+  }
+  require_tiling(entries, std::ssize(content));
+  for (const Entry& entry : entries) {
+    if (entry.name.ends_with("num_batches_tracked")) continue;
+    file.tensors[entry.name] = decode_tensor(entry, content);
+  }
+  return file;
+}
+
 Safetensors read_safetensors(const std::filesystem::path& path) {
   const MappedFile file(path);
   try {
-    return decode(file.text());
+    return decode_safetensors(file.text());
   } catch (const InputError& error) {
     reject("cannot read {}: {}", path.string(), error.what());
   }

@@ -26,4 +26,7 @@ bool starts_like_safetensors(std::string_view content);
 /// Throws InputError, with the path and the cause, if the file breaks the format in any way.
 Safetensors read_safetensors(const std::filesystem::path& path);
 
+/// The same for its content, and with the cause alone.
+Safetensors decode_safetensors(std::string_view content);
+
 }  // namespace paceline

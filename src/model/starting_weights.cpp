@@ -37,9 +37,9 @@ bool reads_alike(const TableLayout& one, const TableLayout& other) {
   return !one.named || !other.named || inputs_of(one) == inputs_of(other);
 }
 
-void warn_of_other_data(const Start& start, const StoredModel& found, const StoredModel& wanted) {
-  const std::string file = start.file;
-  if (found.classes != wanted.classes && !start.new_last_layer) {
+void warn_of_other_data(const std::string& file, bool renews, const StoredModel& found,
+                        const StoredModel& wanted) {
+  if (found.classes != wanted.classes && !renews) {
     log::train.warn(
         fmt::format("{} was trained on other classes: {}; --new-last-layer starts afresh for these",
                     file, excerpt(joined(found.classes))));
@@ -66,20 +66,29 @@ void renew_last_layer(Tensors& tensors, const Network& network, int64_t seed) {
   log::train.info(fmt::format("note: layer {}, the last, starts afresh", network.last_layer()));
 }
 
+std::variant<StoredModel, Tensors> load(const Start& start) {
+  if (const auto* model = std::get_if<const StoredModel*>(&start.source)) return **model;
+  if (const auto* tensors = std::get_if<const Tensors*>(&start.source)) return **tensors;
+  return load_model_or_tensors(std::get<std::filesystem::path>(start.source));
+}
+
 }  // namespace
 
 Tensors starting_weights(const StoredModel& wanted, const Start& start, int64_t seed) {
-  if (start.file.empty()) return initial_weights(wanted.network, seed);
-  std::variant<StoredModel, Tensors> loaded = load_model_or_tensors(start.file);
+  if (!start.is_given()) return initial_weights(wanted.network, seed);
+  const auto* file = std::get_if<std::filesystem::path>(&start.source);
+  const std::string name = file != nullptr ? file->string() : "the starting model";
+  std::variant<StoredModel, Tensors> loaded = load(start);
   auto* found = std::get_if<StoredModel>(&loaded);
   Tensors& tensors = found != nullptr ? found->weights : std::get<Tensors>(loaded);
   const bool renews =
-      start.new_last_layer || (found != nullptr && found->classes.size() != wanted.classes.size());
-  naming_file(start.file, [&] {
+      start.new_last_layer || (found != nullptr && found->classes.size() != wanted.classes.size() &&
+                               !wanted.network.layers.empty());
+  naming_file(name, [&] {
     if (renews) renew_last_layer(tensors, wanted.network, seed);
     require_fit(tensors, wanted.network);
   });
-  if (found != nullptr) warn_of_other_data({start.file, renews}, *found, wanted);
+  if (found != nullptr) warn_of_other_data(name, renews, *found, wanted);
   return std::move(tensors);
 }
 

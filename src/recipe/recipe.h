@@ -38,7 +38,7 @@ DataSettings parse_data_settings(const std::string& source, const Overrides& ove
 /// TOML with every default written out, which parses back to the same settings.
 std::string print_recipe(const Settings& settings);
 
-/// The same without the keys that are as in a new Settings. `comment_on("train.epochs")` gives any
+/// The same without the keys that have their defaults. `comment_on("train.epochs")` gives any
 /// whole lines to go above that key, which is then written in any case.
 std::string print_brief_recipe(const Settings& settings,
                                const std::function<std::string(const std::string&)>& comment_on);

@@ -103,7 +103,7 @@ void CheckpointKeeper::observe(const Progress& progress) {
 }
 
 void CheckpointKeeper::save_by(void (CheckpointStore::*write)(Checkpoint)) {
-  if (job_.anywhere(store_ != nullptr && store_->has(state_.position.step))) return;
+  if (!job_.anywhere(store_ != nullptr && !store_->has(state_.position.step))) return;
   const Stopwatch stopwatch;
   Checkpoint checkpoint = blank_;
   checkpoint.state = state_;

@@ -77,6 +77,7 @@ class Display : public Observer {
       : classes_(std::move(classes)), first_share_(share_done) {}
 
   void observe(const Progress& progress) final {
+    printed_ = false;
     if (progress.ends_epoch || progress.validation) {
       unshown_ = milestone_line(progress);
       if (survives_thinning(++milestones_, kLinesPerDoubling)) print(std::exchange(unshown_, {}));
@@ -87,7 +88,7 @@ class Display : public Observer {
     }
     if (progress.ends_run) {
       print(std::exchange(unshown_, {}));
-    } else {
+    } else if (!printed_) {
       // From the wall time, so that validation counts.
       const double now = stopwatch_.seconds();
       show_figures(progress, now,
@@ -101,6 +102,7 @@ class Display : public Observer {
 
   void print(const std::string& text) {
     before_printing(stopwatch_.seconds());
+    printed_ = true;
     std::istringstream lines(text);
     for (std::string line; std::getline(lines, line);) log::train.info(line);
   }
@@ -111,6 +113,8 @@ class Display : public Observer {
   int64_t milestones_ = 0;
   /// The last milestone's line, if it was thinned out.
   std::string unshown_;
+  /// For this Progress. The terminal's line is then left free, for a callback that prints.
+  bool printed_ = false;
 };
 
 class LogLines : public Display {

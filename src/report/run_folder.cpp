@@ -63,7 +63,7 @@ bool is_present(const fs::path& file) {
 bool is_resolved_recipe(const fs::path& file) {
   try {
     const MappedFile content(file);
-    return print_recipe(parse_recipe(content.text(), file)) == content.text();
+    return print_recipe(parse_recipe(content.text(), file, {}, Layers::kEither)) == content.text();
   } catch (const InputError&) {
     return false;
   }

@@ -28,14 +28,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plateau, baseline, stalls, cuts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Patience, lowest_score, last_gain)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BestModel, step, loss, accuracy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingState, position, train_seconds, learning_rate,
-                                   epoch_sums, curve_sums, confusion, validated_step, plateau,
-                                   patience, best)
+                                   steered_rate, epoch_sums, curve_sums, confusion, validated_step,
+                                   plateau, patience, best)
 
 namespace {
 
 using nlohmann::json;
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 // The starts of the attached tensors' names.
 constexpr std::array<std::string_view, 2> kOptimizerSlots{"first.", "second."};
@@ -61,9 +61,11 @@ Attachment encode(Checkpoint& checkpoint) {
 }
 
 void decode(Attachment attachment, Checkpoint& checkpoint) {
-  const json text = json::parse(attachment.text);
+  json text = json::parse(attachment.text);
   require_known_format("checkpoint format", text.at("format"), kFormatVersion);
-  checkpoint.provenance.settings = parse_recipe(text.at("recipe").get<std::string>(), "its recipe");
+  if (text.at("format") == 1) text.at("state")["steered_rate"] = nullptr;
+  checkpoint.provenance.settings =
+      parse_recipe(text.at("recipe").get<std::string>(), "its recipe", {}, Layers::kEither);
   text.at("data").get_to(checkpoint.provenance.data);
   text.at("state").get_to(checkpoint.state);
   checkpoint.ensemble = {text.at("workers"), take_prefixed(attachment.tensors, kStrategy),
@@ -132,8 +134,7 @@ void capture_tensors(Checkpoint& checkpoint, const Job& job) {
 }
 
 TrainingState restore(Checkpoint checkpoint, const Job& job) {
-  if (job.ensemble == nullptr || job.ensemble->peers().rank() == 0)
-    restore_tensors(checkpoint, job);
+  if (job.is_first()) restore_tensors(checkpoint, job);
   if (job.ensemble != nullptr) {
     share(checkpoint.state, job);
     job.ensemble->restore(std::move(checkpoint.ensemble));
@@ -147,7 +148,7 @@ void save_checkpoint(Checkpoint checkpoint, const std::filesystem::path& file) {
 }
 
 Checkpoint load_checkpoint(const std::filesystem::path& file) {
-  Checkpoint checkpoint{.model = load_model(file)};
+  Checkpoint checkpoint{.model = load_model(file, Layers::kEither)};
   naming_file(file, [&] {
     if (!checkpoint.model.checkpoint) reject("it is a model, with no state of a run");
     try {

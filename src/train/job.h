@@ -33,6 +33,8 @@ struct Job {
   /// Empty if all classes count alike.
   std::span<const float> class_weights;
 
+  bool is_first() const { return ensemble == nullptr || ensemble->peers().rank() == 0; }
+
   /// Whether it holds on any worker. All must ask together.
   bool anywhere(bool condition) const {
     return ensemble != nullptr ? holds_on_any(ensemble->peers(), condition) : condition;

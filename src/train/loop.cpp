@@ -60,7 +60,8 @@ void add_validation(const Job& job, TrainingState& state, Progress& progress) {
 Progress train_chunk(const Job& job, Stepper& stepper, TrainingState& state) {
   const Stopwatch stopwatch;
   Position done = state.position;
-  const std::span<const Step> steps = stepper.next(state.position, state.plateau.cuts);
+  const std::span<const Step> steps =
+      stepper.next(state.position, state.plateau.cuts, state.steered_rate);
   const std::vector<Tally> tallies = job.learner.train(steps);
   require_finite_loss(job, tallies, state.position.step);
 
@@ -105,6 +106,7 @@ std::optional<StopReason> reason_to_stop(const Job& job, const TrainingState& st
 
 /// A signal or a clock is one worker's own, and stops them all.
 std::optional<StopReason> agreed(const Job& job, std::optional<StopReason> own) {
+  if (own == StopReason::kCallback) return own;  // Each worker has been told of it.
   if (!job.anywhere(own.has_value())) return std::nullopt;
   return job.anywhere(own == StopReason::kInterrupted) ? StopReason::kInterrupted
                                                        : StopReason::kTimeLimit;

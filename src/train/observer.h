@@ -4,7 +4,7 @@
 
 namespace paceline {
 
-/// Follows a run, and cannot change it.
+/// Follows a run. Only Steering changes it.
 class Observer {
  public:
   virtual ~Observer() = default;

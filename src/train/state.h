@@ -39,6 +39,8 @@ struct TrainingState {
   double train_seconds = 0;
   /// Of the last step.
   double learning_rate = 0;
+  /// What a callback has put in place of `optimizer.learning_rate`.
+  std::optional<double> steered_rate;
   /// Over the samples of this epoch, and over those since the curve's last point.
   Tally epoch_sums;
   Tally curve_sums;

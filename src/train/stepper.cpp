@@ -7,17 +7,19 @@
 
 namespace paceline {
 
-std::span<const Step> Stepper::next(Position& position, int64_t cuts) {
+std::span<const Step> Stepper::next(Position& position, int64_t cuts,
+                                    std::optional<double> steered_rate) {
   enter_epoch(position);
   const Settings& settings = job_.settings;
   const EpochPace epoch = job_.pace.by_epoch.at(position.epoch);
+  const double steering = steered_rate ? *steered_rate / settings.optimizer.learning_rate : 1;
   steps_.clear();
   learning_rates_.clear();
   for (const int64_t end = chunk_end(position);
        position.step < end && position.cursor < epoch.samples;) {
     const Batch batch = batch_at(position, epoch);
     const RunPoint at{position.step, job_.pace.steps, position.epoch, cuts};
-    const double factor = rate_factor(settings.schedule, at);
+    const double factor = steering * rate_factor(settings.schedule, at);
     const StepFacts facts{at.step, factor, at.epoch, batch.global_size,
                           cycled_momentum(settings.schedule, at)};
     steps_.push_back({batch, job_.optimizer.update(facts), facts});

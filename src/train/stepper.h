@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,8 +16,9 @@ class Stepper {
   explicit Stepper(const Job& job) : job_(job) {}
 
   /// The chunk after `position`, which moves to its end. It is valid until the next call. `cuts`
-  /// is the count of a plateau schedule.
-  std::span<const Step> next(Position& position, int64_t cuts = 0);
+  /// is the count of a plateau schedule, and `steered_rate` as in TrainingState.
+  std::span<const Step> next(Position& position, int64_t cuts = 0,
+                             std::optional<double> steered_rate = {});
 
   /// Of step number `index` of that chunk.
   double learning_rate(size_t index) const { return learning_rates_[index]; }

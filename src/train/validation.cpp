@@ -84,8 +84,8 @@ Evaluation validate(const Job& job, TrainingState& state) {
 
 std::optional<StopReason> reason_to_stop_early(const Job& job, const TrainingState& state) {
   const ScheduleSettings& schedule = job.settings.schedule;
-  const double rate =
-      job.settings.optimizer.learning_rate * std::pow(schedule.factor, state.plateau.cuts);
+  const double rate = state.steered_rate.value_or(job.settings.optimizer.learning_rate) *
+                      std::pow(schedule.factor, state.plateau.cuts);
   // A rate that is meant to equal the floor may be rounded below it.
   constexpr double kSlack = 1e-9;
   if (rate < schedule.stop_below * (1 - kSlack)) return StopReason::kRateFloor;

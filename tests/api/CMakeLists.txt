@@ -1,1 +1,3 @@
-paceline_test(api SOURCES api_test.cpp resume_test.cpp LIBRARIES paceline_api paceline_model)
+paceline_test(api
+  SOURCES api_test.cpp memory_test.cpp resume_test.cpp
+  LIBRARIES paceline_api paceline_model)

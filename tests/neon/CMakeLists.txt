@@ -12,7 +12,7 @@ set(patterns
   src/cpu/* src/cpu/*/* src/graph/* src/learner/* src/optim/* tests/cpu/* tests/reference/*)
 list(TRANSFORM patterns REPLACE "(.+)" "${root}/\\1.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "(reference/.*|augment)_test")
+list(FILTER sources EXCLUDE REGEX "(reference/.*|augment)_test|learner/custom")
 
 add_executable(cpu_test ${sources})
 target_include_directories(cpu_test PRIVATE ${root}/include ${root}/src ${root}/tests)

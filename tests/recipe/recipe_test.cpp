@@ -58,7 +58,7 @@ layers = [
        .ceil_mode = true}};
   EXPECT_EQ(read.seed, 7);
   EXPECT_EQ(read.data,
-            (DataSettings{"d", 0.25, "", 3, Normalize::kNone, SamplerType::kBalanced, 2}));
+            (DataSettings{"d", 0.25, "", 3, Normalize::kNone, true, SamplerType::kBalanced, 2}));
   EXPECT_EQ(
       read.model,
       (ModelSettings{Loss::kCrossEntropy, 0.1, {}, {InitialiserType::kHeNormal}, {}, layers}));

@@ -30,8 +30,9 @@ Deadline deadline_for(const char* action, double timeout_seconds) {
 
 class MpiWorld final : public World {
  public:
-  explicit MpiWorld(double timeout_seconds)
+  MpiWorld(double timeout_seconds, bool owns_mpi)
       : timeout_seconds_(timeout_seconds),
+        owns_mpi_(owns_mpi),
         watchdog_(timeout_seconds, activity_),
         everyone_(make_communicator(MPI_COMM_WORLD, activity_)) {}
 
@@ -39,18 +40,25 @@ class MpiWorld final : public World {
 
   void leave() override {
     // The first worker may still be writing, and is watched until it is done.
-    double nothing = 0;
-    everyone_->sum(std::span(&nothing, 1));
+    double leaving = 1;
+    everyone_->sum(std::span(&leaving, 1));
+    if (leaving < everyone_->size()) {
+      fmt::print(stderr, "error: worker {} has ended, but others go on to train\n",
+                 everyone_->rank());
+      abort_job(EXIT_FAILURE);
+    }
     const Deadline deadline = deadline_for("leave", timeout_seconds_);
     everyone_.reset();
     watchdog_.stop();
-    MPI_Finalize();
+    if (owns_mpi_) MPI_Finalize();
   }
 
   void abort(int status) override { abort_job(status); }
 
  private:
   double timeout_seconds_;
+  /// Not so if the program that embeds Paceline started MPI itself.
+  bool owns_mpi_;
   Activity activity_;
   Watchdog watchdog_;
   std::unique_ptr<Communicator> everyone_;
@@ -62,8 +70,11 @@ extern "C" [[gnu::visibility("default")]] World* paceline_join_world(double time
   for (const auto& [name, value] : kOpenMpiDefaults) setenv(name, value, /*overwrite=*/0);
   const Deadline deadline = deadline_for("join", timeout_seconds);
   int level = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
-  return level == MPI_THREAD_MULTIPLE ? new MpiWorld(timeout_seconds) : nullptr;
+  int started = 0;
+  MPI_Initialized(&started);
+  started != 0 ? MPI_Query_thread(&level)
+               : MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
+  return level == MPI_THREAD_MULTIPLE ? new MpiWorld(timeout_seconds, started == 0) : nullptr;
 }
 
 }  // namespace paceline::mpi

@@ -29,8 +29,9 @@ std::string Array::dimensions() const {
 
 bool Array::has_channels_first() const {
   constexpr int64_t kMostChannels = 4;
-  return axes.size() == 4 && axes[1].size <= kMostChannels && axes[2].size > kMostChannels &&
-         axes[3].size > kMostChannels;
+  return axes.size() == 4 &&
+         channels_first.value_or(axes[1].size <= kMostChannels && axes[2].size > kMostChannels &&
+                                 axes[3].size > kMostChannels);
 }
 
 int64_t set_sizes(Array& array, const std::vector<int64_t>& sizes, bool fortran_order) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,11 +22,14 @@ struct Array {
 
   /// For messages: the file, and in an archive the key.
   std::string name;
+  /// Empty if it is in the caller's memory.
   std::filesystem::path file;
   /// Its kind may also be 'U' or 'S', for NumPy's text.
   NumberType type;
   std::vector<Axis> axes;
   Content content;
+  /// Where that is known, and need not be guessed.
+  std::optional<bool> channels_first;
 
   int64_t rows() const { return axes.front().size; }
   int64_t row_values() const;

@@ -100,8 +100,10 @@ Content converted(const Array& array, const Dataset& data, int threads) {
     if (array.type.is_byte()) return convert(array, threads, bytes.data());
     convert(array, threads, reinterpret_cast<float*>(bytes.data()));
   };
-  return fill_from_file(array.file, array.name + " as " + data.shape.text(),
-                        data.size * data.sample_bytes(), array.name, fill);
+  const size_t bytes = data.size * data.sample_bytes();
+  if (array.file.empty()) return fill_in_memory(bytes, array.name, fill);
+  return fill_from_file(array.file, array.name + " as " + data.shape.text(), bytes, array.name,
+                        fill);
 }
 
 }  // namespace

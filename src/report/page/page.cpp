@@ -122,6 +122,7 @@ Html time_card(const RunStory& story) {
 }
 
 Html layers_card(const Network& network) {
+  if (network.layers.empty()) return {};
   const auto total = static_cast<double>(std::max<int64_t>(1, network.multiply_adds()));
   std::vector<std::vector<Html>> rows;
   network.for_each_layer([&](const PlacedLayer& placed) {
@@ -161,6 +162,7 @@ Html results(const RunStory& story) {
 
 Html document(const RunStory& story) {
   const std::string name = last_name_of(story.result.run_dir);
+  const std::string& source = story.settings.data.source;
   const size_t classes = story.result.classes.size();
   return markup(R"(<!doctype html>
 <html lang=en><meta charset=utf-8><meta name=viewport content="width=device-width,initial-scale=1">
@@ -172,7 +174,7 @@ Html document(const RunStory& story) {
 {7}<div class=pair>{8}{9}</div>
 {10}</main></html>
 )",
-                name, style(), last_name_of(story.settings.data.source),
+                name, style(), source.empty() ? "data in memory" : last_name_of(source),
                 classes > 0 ? fmt::format("{} classes", classes) : "regression", notice(story),
                 tiles(story), curve_cards(story), results(story), time_card(story),
                 layers_card(story.network), recipe_card(story));
