@@ -1,11 +1,14 @@
 cmake_minimum_required(VERSION 3.22)
-project(paceline VERSION 0.1.0 LANGUAGES CXX)
+project(paceline VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Trains small and mid-size neural nets, fast")
 
 option(PACELINE_TESTS "Build the tests" OFF)
+option(PACELINE_PYTHON "Build the Python package" OFF)
 option(PACELINE_MPI "Build the MPI module, if an MPI is found" ON)
 set(PACELINE_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO where CUDA is found")
 option(PACELINE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
+include(GNUInstallDirs)
 include(cmake/Settings.cmake)
 include(cmake/Targets.cmake)
 
@@ -19,6 +22,14 @@ set(PACELINE_FOLDERS
 foreach(folder IN LISTS PACELINE_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()
+
+add_subdirectory(bench/library)
+if(PACELINE_PYTHON)
+  add_subdirectory(python)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+endif()
 
 if(PACELINE_TESTS)
   enable_testing()

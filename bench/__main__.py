@@ -65,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
             mode.add_argument("--avx2", action="store_true", help="hold every contestant to AVX2")
     add_mode("predict", "Prediction, beside ONNX Runtime", rounds, timed)
     modes.choices["predict"].add_argument("nets", nargs="*", default=["cntk", "lenet"])
+    add_mode("interfaces", "Each feature through the command line, C++ and Python", rounds)
     add_mode("mnist", "The recipe mnist as a whole process, beside a PyTorch script", rounds)
     add_mode("seeds", "The test accuracy of the recipe mnist", ("count", 10, "seeds, from 0"))
     add_mode("loading", "Reading images and tables, beside torchvision and pandas", rounds)
@@ -134,6 +135,10 @@ def _run(options: argparse.Namespace, paceline: Paceline) -> Report:
             from bench import predict  # Only this mode needs ONNX Runtime.
 
             return predict.run(paceline, _recipes(options.nets), options.rounds, options.seconds)
+        case "interfaces":
+            from bench import interfaces  # Only this mode needs the Python package.
+
+            return interfaces.run(paceline, options.rounds)
         case "loading":
             return loading.run(paceline, options.photos, options.rounds)
         case "tables":

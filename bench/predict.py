@@ -46,7 +46,7 @@ class Runner:
         return samples / elapsed
 
 
-def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
+def session_of(model: bytes, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
@@ -56,7 +56,7 @@ def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
 def _call_seconds() -> float:
     """What a call from Python takes for a model that does next to nothing."""
     model = onnx_net.build([Layer("dropout", "0", (2,), (2,))], {}).SerializeToString()
-    return Runner(_session(model, 1), np.zeros((1, 2), np.float32), 1).seconds_per_sample(
+    return Runner(session_of(model, 1), np.zeros((1, 2), np.float32), 1).seconds_per_sample(
         SCREEN_SECONDS
     )
 
@@ -78,7 +78,7 @@ def _measure_net(
     data = job.recipe.data
     preprocessing = Preprocessing.fit(train.images, data.normalize, data.pad)
     images = np.ascontiguousarray(preprocessing.apply(test.images))
-    sessions = [_session(model.SerializeToString(), n) for n in sorted({1, paceline.threads})]
+    sessions = [session_of(model.SerializeToString(), n) for n in sorted({1, paceline.threads})]
     answers = sessions[-1].run(["probabilities"], {"images": images})[0].argmax(1)
     agreed = abs(np.mean(answers == test.labels) - trained["test"]["accuracy"]) < 1e-3
 

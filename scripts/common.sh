@@ -16,14 +16,17 @@ build_packages=(
 if [[ ${PACELINE_MPI:=ON} == ON ]] && ! command -v mpicc >/dev/null; then
   build_packages+=(libopenmpi-dev openmpi-bin)
 fi
+python_packages=(python3-dev python3-venv)
 demo_packages=(dataset-fashion-mnist)
 test_packages=(
-  iproute2 libgmock-dev libgtest-dev librapidcheck-dev python3-venv time "${demo_packages[@]}"
+  fish groff-base iproute2 libgmock-dev libgtest-dev librapidcheck-dev man-db time zsh
+  "${demo_packages[@]}" "${python_packages[@]}"
 )
+deb_packages=(dpkg-dev file)
 neon_packages=(g++-aarch64-linux-gnu googletest qemu-user)
 fuzz_packages=(clang libclang-rt-dev)
-lint_packages=(clang-format clang-tidy shellcheck)
-bench_packages=(iproute2 python3-dev python3-venv time)
+lint_packages=(clang-format clang-tidy doxygen shellcheck)
+bench_packages=(iproute2 time "${python_packages[@]}")
 
 # install_packages PACKAGE...: needs root only if one is missing.
 install_packages() {
@@ -76,9 +79,19 @@ provide_cuda() {
   export CUDAToolkit_ROOT=$toolkit
 }
 
-# compile FOLDER TARGET
+# compile FOLDER TARGET...
 compile() {
-  cmake --build "$root/$1" --parallel "$jobs" --target "$2" >&2
+  cmake --build "$root/$1" --parallel "$jobs" --target "${@:2}" >&2
+}
+
+# Builds the Python package in build/, and installs it where `python` finds it.
+install_python_package() {
+  configure build -DPACELINE_PYTHON=ON -DPython_EXECUTABLE="$python"
+  compile build _core paceline
+  local site
+  site=$("$python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
+  rm -rf "$site/paceline"
+  cmake --install "$root/build" --component python --prefix "$site" >/dev/null
 }
 
 # make_venv NAME: fills .venv-NAME from requirements/NAME.txt, and sets `python` to its Python.

@@ -29,6 +29,20 @@ def dense(units):
     return {"type": "dense", "units": units}
 
 
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def mpirun(workers, *command, env=None):
+    """On this machine alone. A job that hangs fails the test."""
+    local = ["--mca", "oob_tcp_if_include", "127.0.0.1/8", "--mca", "btl", "self,vader"]
+    flags = ["--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1", *local]
+    words = ["mpirun", *flags, "-n", str(workers), *command]
+    return subprocess.run(words, capture_output=True, text=True, env=env, timeout=250)
+
+
 class Run:
     def __init__(self, result, notes):
         self.result = result

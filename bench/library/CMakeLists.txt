@@ -1,0 +1,3 @@
+add_executable(time_library EXCLUDE_FROM_ALL time_library.cpp)
+target_link_libraries(time_library PRIVATE paceline::paceline)
+set_target_properties(time_library PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,29 @@
+# Builds Paceline without root: conda env create --file environment.yml, and see docs/install.md.
+name: paceline
+channels: [conda-forge, nodefaults]
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake
+  - ninja
+  - pkg-config
+  - cli11
+  - fmt
+  - isa-l
+  - libarchive
+  - libcurl
+  - libdeflate
+  - libexif
+  - libhwy
+  - libjpeg-turbo
+  - libmd
+  - libpng
+  - libprotobuf
+  - libutf8proc
+  - nlohmann_json
+  - openmpi
+  - spdlog
+  - tomlplusplus
+  - python >=3.11
+  - numpy
+  - pip

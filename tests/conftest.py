@@ -1,0 +1,10 @@
+"""These tests make Paceline's input, and read its output, with the tools that users have."""
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setenv("PACELINE_MIRROR", f"file://{tmp_path}/no-mirror")
