@@ -22,8 +22,9 @@ dependencies:
   - libutf8proc
   - nlohmann_json
   - openmpi
-  - spdlog
+  - spdlog >=1.15
   - tomlplusplus
+  - zlib
   - python >=3.11
   - numpy
   - pip

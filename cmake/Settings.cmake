@@ -4,9 +4,17 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+# conda's compiler goes with conda's libraries, but CMake would look for headers in /usr first.
+set(conda "$ENV{CONDA_PREFIX}")
+cmake_path(IS_PREFIX conda ${CMAKE_CXX_COMPILER} compiler_is_condas)
+if(conda AND compiler_is_condas)
+  list(APPEND CMAKE_PREFIX_PATH ${conda})
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)

@@ -9,7 +9,11 @@ endfunction()
 
 # paceline_schema(NAME) builds NAME.proto as paceline_NAME_schema, whose header is <NAME.pb.h>.
 function(paceline_schema name)
-  find_package(Protobuf REQUIRED)
+  # From version 22 on, only its own package names the libraries that it needs. Debian has none.
+  find_package(Protobuf CONFIG QUIET)
+  if(NOT Protobuf_FOUND)
+    find_package(Protobuf REQUIRED)
+  endif()
   set(made ${PROJECT_BINARY_DIR}/schemas)
   file(MAKE_DIRECTORY ${made})
   add_custom_command(OUTPUT ${made}/${name}.pb.cc ${made}/${name}.pb.h DEPENDS ${name}.proto

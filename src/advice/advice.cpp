@@ -166,8 +166,7 @@ std::string write_recipe(const DataSettings& given, const Data* arrays, Labels l
   const Splits splits = open_data(arrays, labels, base, threads, draft);
   require_learnable(splits);
   describe_task(splits, labels, draft);
-  const Problem problem{splits, plan_validation(splits, draft),
-                        std::max<int>(1, splits.classes.size())};
+  const Problem problem{splits, plan_validation(splits, draft), outputs_for(splits.classes)};
   if (base) {
     plan_fine_tuning(problem, *base, base_file, draft);
   } else {

@@ -1,6 +1,7 @@
 #include "api/run.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "api/loaded_model.h"
@@ -8,7 +9,6 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "data/rows.h"
-#include "report/progress_display.h"
 
 namespace paceline {
 namespace {
@@ -74,7 +74,7 @@ Run::Run(const Call& call, const Job& job, Records* records, TrainingState state
       job_(job),
       records_(records),
       state_(std::move(state)),
-      steering_(job, state_, call.options.steer),
+      steering_(job, state_, std::bind_front(&Run::steer, this)),
       checkpoints_(job, state_, {setup_.model_without_weights(), call.provenance},
                    records != nullptr ? &records->checkpoints : nullptr),
       time_{.loading = call.loading_seconds, .earlier_training = state_.train_seconds} {
@@ -117,6 +117,12 @@ void Run::observe(const Progress& progress) {
   const TrainOptions& options = call_.options;
   if (options.keep_history && (progress.ends_epoch || progress.validation)) remember(progress);
   if (options.on_progress && job_.is_first()) options.on_progress(progress);
+}
+
+void Run::steer(const Progress& progress, Control& control) const {
+  if (!call_.options.steer) return;
+  if (display_) display_->make_room();
+  call_.options.steer(progress, control);
 }
 
 void Run::remember(Progress progress) {

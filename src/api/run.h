@@ -7,6 +7,7 @@
 #include "report/checkpoints.h"
 #include "report/events.h"
 #include "report/page/page.h"
+#include "report/progress_display.h"
 #include "train/loop.h"
 #include "train/steering.h"
 
@@ -45,6 +46,7 @@ class Run : private Observer {
 
  private:
   void observe(const Progress& progress) override;
+  void steer(const Progress& progress, Control& control) const;
   void remember(Progress progress);
 
   TrainResult result_so_far() const;
@@ -60,7 +62,7 @@ class Run : private Observer {
   TrainingState state_;
   Steering steering_;
   CheckpointKeeper checkpoints_;
-  std::unique_ptr<Observer> display_;
+  std::unique_ptr<ProgressDisplay> display_;
   std::vector<Observer*> observers_;
   Timesheet time_;
   std::vector<Progress> history_;

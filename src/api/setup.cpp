@@ -1,6 +1,6 @@
 #include "api/setup.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -192,7 +192,7 @@ Splits splits_for(Settings& settings, const Data* arrays, int threads) {
 Network network_for(const Settings& settings, const Preprocessing& preprocessing,
                     const Splits& splits, const LearnerFactory& custom) {
   const Shape input = preprocessing.padded_shape();
-  const int outputs = std::max<int>(1, splits.classes.size());
+  const int outputs = outputs_for(splits.classes);
   Network network = custom
                         ? network_of_custom(custom, settings.model, input, outputs, settings.seed)
                         : resolve_network(settings.model, input, outputs);

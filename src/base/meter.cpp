@@ -1,6 +1,6 @@
 #include "base/meter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <utility>

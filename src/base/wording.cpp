@@ -1,6 +1,6 @@
 #include "base/wording.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -88,6 +88,17 @@ std::string nearest(std::string_view typed, const std::vector<std::string>& know
   }
   return std::ranges::min(known, {},
                           [&](const std::string& name) { return unlikeness(lower, name); });
+}
+
+std::vector<Change> changes_between(std::map<std::string, std::string> before,
+                                    std::map<std::string, std::string> now) {
+  for (const auto& entry : now) before.try_emplace(entry.first, "absent");
+  std::vector<Change> changes;
+  for (const auto& [key, old_value] : before) {
+    const std::string& value = now.try_emplace(key, "absent").first->second;
+    if (value != old_value) changes.push_back({key, excerpt(old_value), excerpt(value)});
+  }
+  return changes;
 }
 
 }  // namespace paceline

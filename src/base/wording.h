@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,5 +21,16 @@ std::string first_few(std::vector<std::string> complaints);
 
 /// The one of `known`, which is not empty, that `typed` was most likely meant to be.
 std::string nearest(std::string_view typed, const std::vector<std::string>& known);
+
+struct Change {
+  std::string key;
+  /// Excerpts, or "absent".
+  std::string before;
+  std::string now;
+};
+
+/// Each key whose value differs, in order.
+std::vector<Change> changes_between(std::map<std::string, std::string> before,
+                                    std::map<std::string, std::string> now);
 
 }  // namespace paceline

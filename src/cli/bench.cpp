@@ -1,6 +1,6 @@
 #include "paceline/bench.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

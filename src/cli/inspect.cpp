@@ -1,6 +1,6 @@
 #include "paceline/inspect.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,18 +1,11 @@
 #include "cli/text.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <charconv>
-#include <cmath>
+#include "base/parsing.h"
 
 namespace paceline::cli {
 namespace {
-
-bool is_number(std::string_view text) {
-  double value = 0;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, value).ptr == end && std::isfinite(value);
-}
 
 std::string staleness_text(const Staleness& staleness) {
   std::vector<std::string> counts;
@@ -45,7 +38,8 @@ std::vector<Row> parallel_rows(const ParallelReport& report) {
 std::string csv_cell(std::string_view text) {
   std::string cell = printable(text);
   const size_t start = cell.find_first_not_of(' ');
-  if (start != std::string::npos && cell.find_first_of("=+-@") == start && !is_number(cell)) {
+  if (start != std::string::npos && cell.find_first_of("=+-@") == start &&
+      !number_in<double>(cell)) {
     cell.insert(cell.begin(), '\'');
   }
   // Many spreadsheets also split at semicolons.

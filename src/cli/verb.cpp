@@ -1,6 +1,6 @@
 #include "cli/verb.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>

@@ -6,14 +6,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdlib>
-#include <cstring>
 #include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/modules.h"
+#include "base/parsing.h"
 #include "paceline/parallel.h"
 
 namespace paceline {
@@ -29,10 +28,7 @@ bool is_set(const char* variable) {
 /// in a batch script that starts one.
 std::optional<int> launched_count() {
   for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    const char* text = std::getenv(variable);
-    int count = 0;
-    if (text != nullptr && std::from_chars(text, text + std::strlen(text), count).ec == std::errc())
-      return count;
+    if (const std::optional<int> count = number_in<int>(environment(variable))) return count;
   }
   return std::nullopt;
 }

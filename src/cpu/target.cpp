@@ -1,6 +1,6 @@
 #include "cpu/target.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <atomic>

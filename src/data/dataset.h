@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <memory>
@@ -62,5 +62,10 @@ inline Rows all_rows(const Dataset& data) {
 
 /// The name of each class index.
 using Classes = std::vector<std::string>;
+
+/// A regression has no classes, and one output.
+inline int outputs_for(const Classes& classes) {
+  return classes.empty() ? 1 : static_cast<int>(classes.size());
+}
 
 }  // namespace paceline

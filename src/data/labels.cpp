@@ -1,7 +1,6 @@
 #include "data/labels.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -10,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/parsing.h"
 #include "base/unicode.h"
 #include "base/wording.h"
 
@@ -21,13 +21,6 @@ constexpr size_t kMaxClasses = 10'000;
 
 constexpr const char* kRegressionHint =
     "to predict a number, use loss = \"mse\" and end the model with one unit";
-
-std::optional<double> value_of(std::string_view name) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(name.begin(), name.end(), value);
-  const bool whole = error == std::errc() && end == name.end() && std::isfinite(value);
-  return whole ? std::optional(value) : std::nullopt;
-}
 
 /// Single letters are often told apart by their case.
 std::string loosely(const std::string& name) {
@@ -69,7 +62,7 @@ std::string first_place_of(const StoredSplit& split, size_t label) {
 
 void sort_names(std::vector<std::string>& names) {
   std::ranges::sort(names, {}, [](const std::string& name) {
-    return std::tuple(value_of(name).value_or(INFINITY), std::string_view(name));
+    return std::tuple(number_in<double>(name).value_or(INFINITY), std::string_view(name));
   });
 }
 
@@ -141,7 +134,7 @@ void set_coded_labels(StoredSplit& split, std::span<const int32_t> codes,
 void make_targets_of_classes(StoredSplit& split) {
   std::vector<double> values;
   for (const std::string& name : split.classes) {
-    const std::optional<double> value = value_of(name);
+    const std::optional<double> value = number_in<double>(name);
     if (!value) {
       reject("{} has label \"{}\", but a model with the loss mse and one output predicts a number",
              first_place_of(split, values.size()), excerpt(name));

@@ -1,23 +1,20 @@
 #include "import/entry.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <sstream>
 
 #include "base/error.h"
+#include "base/parsing.h"
 #include "base/wording.h"
 
 namespace paceline::importing {
 namespace {
 
 std::optional<double> number_within(std::string_view text, Bounds bounds) {
-  double number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end || !bounds.holds(number)) return std::nullopt;
-  return number;
+  const std::optional<double> number = number_in<double>(text);
+  return number && bounds.holds(*number) ? number : std::nullopt;
 }
 
 int integer_in(const Entry& entry, std::string_view text, Bounds bounds) {

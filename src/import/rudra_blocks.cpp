@@ -5,19 +5,13 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/parsing.h"
 #include "base/wording.h"
 
 namespace paceline::importing {
 namespace {
 
 constexpr size_t kMaxKeysInBlock = 1000;
-
-std::string trimmed(const std::string& text) {
-  constexpr std::string_view kBlanks = " \t";
-  const size_t first = text.find_first_not_of(kBlanks);
-  if (first == std::string::npos) return "";
-  return text.substr(first, text.find_last_not_of(kBlanks) + 1 - first);
-}
 
 struct Line {
   std::string text;
@@ -30,7 +24,7 @@ std::vector<Line> lines_of(const Source& source) {
   std::vector<Line> lines;
   int number = 1;
   for (std::string line; std::getline(stream, line); ++number) {
-    line = trimmed(line.substr(0, line.find('#')));
+    line = without_blanks(line.substr(0, line.find('#')));
     if (!line.empty()) lines.push_back({line, number});
   }
   return lines;
@@ -38,8 +32,8 @@ std::vector<Line> lines_of(const Source& source) {
 
 void add_assignment(const std::string& line, const std::string& origin, Entry& block) {
   const size_t equals = line.find('=');
-  Entry entry{.key = trimmed(line.substr(0, equals)), .origin = origin};
-  if (equals != std::string::npos) entry.text = trimmed(line.substr(equals + 1));
+  Entry entry{.key = std::string(without_blanks(line.substr(0, equals))), .origin = origin};
+  if (equals != std::string::npos) entry.text = without_blanks(line.substr(equals + 1));
   if (entry.key.empty() || entry.text.empty())
     reject("{}: expected `key = value`, or `}}` on its own line, not {}", origin, excerpt(line));
   if (block.entries.size() == kMaxKeysInBlock)

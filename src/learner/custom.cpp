@@ -1,6 +1,6 @@
 #include "learner/custom.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -58,14 +58,8 @@ void require_same_tensors(const Network& own, const Network& wanted) {
       shapes[parameter.name] = fmt::format("[{}]", fmt::join(parameter.shape, ", "));
     return shapes;
   };
-  auto has = shapes_of(own);
-  auto needs = shapes_of(wanted);
-  for (const auto& entry : has) needs.try_emplace(entry.first, "absent");
-  for (const auto& [name, shape] : needs) {
-    if (const std::string& found = has.try_emplace(name, "absent").first->second; found != shape)
-      reject("the tensor {} is {} in the learner, but {} in the model", excerpt(name), found,
-             shape);
-  }
+  for (const auto& [name, has, needs] : changes_between(shapes_of(own), shapes_of(wanted)))
+    reject("the tensor {} is {} in the learner, but {} in the model", excerpt(name), has, needs);
 }
 
 class Adapter final : public Learner {

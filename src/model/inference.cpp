@@ -1,6 +1,6 @@
 #include "model/inference.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "model/model_file.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -107,7 +107,7 @@ std::vector<std::string> mismatches(const Tensors& tensors, const Network& netwo
 Network network_of(const Safetensors& file, const StoredModel& model, Layers layers) {
   const ModelSettings settings = parse_model(field(file.metadata, kModelKey), "layers");
   const Shape input = model.preprocessing.padded_shape();
-  const int outputs = std::max<int>(1, model.classes.size());
+  const int outputs = outputs_for(model.classes);
   if (!settings.layers.empty()) {
     if (layers == Layers::kForbidden) reject("it has layers of its own, so it takes no learner");
     return resolve_network(settings, input, outputs);

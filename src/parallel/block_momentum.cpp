@@ -1,7 +1,7 @@
 // Block momentum (Chen and Huo, 2016), as CNTK has it: workers train alone for a block of steps,
 // and their mean move then drives a momentum of its own.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "parallel/ensemble.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

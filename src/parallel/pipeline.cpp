@@ -2,7 +2,7 @@
 // backward in turn. Weights move only after the whole batch, so the result is one worker's.
 // Neighbouring ranks form a pipeline, and the same stages of all pipelines sum their gradients.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

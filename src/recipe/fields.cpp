@@ -1,6 +1,6 @@
 #include "recipe/fields.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,32 +1,19 @@
 #include "recipe/overrides.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/error.h"
+#include "base/parsing.h"
 #include "base/wording.h"
 
 namespace paceline {
 namespace {
 
 constexpr size_t kMaxKeyParts = 100;
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  return text.substr(0, text.find_last_not_of(' ') + 1);
-}
-
-template <class Number>
-std::optional<Number> number_in(std::string_view text) {
-  Number number{};
-  const char* end = text.data() + text.size();
-  const std::from_chars_result result = std::from_chars(text.data(), end, number);
-  return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
-}
 
 /// "layers[0].filters" and "layers.0.filters" both give layers, 0, filters.
 std::vector<std::string> parts_of(std::string_view key) {
@@ -93,12 +80,12 @@ Value& child_of(Value& parent, const std::string& part, const std::string& origi
 void apply_override(Value& root, std::string_view assignment) {
   const std::string origin = "--set " + excerpt(assignment);
   const size_t equals = assignment.find('=');
-  const std::vector<std::string> parts = parts_of(trimmed(assignment.substr(0, equals)));
+  const std::vector<std::string> parts = parts_of(without_blanks(assignment.substr(0, equals)));
   if (equals == std::string_view::npos || parts.size() > kMaxKeyParts ||
       std::ranges::any_of(parts, &std::string::empty)) {
     reject("{}: expected KEY=VALUE, such as train.epochs=3", origin);
   }
-  const std::string_view text = trimmed(assignment.substr(equals + 1));
+  const std::string_view text = without_blanks(assignment.substr(equals + 1));
   Value value =
       text.find_first_of("[{\"'") == 0 ? toml_value(text, origin) : bare_word(text, origin);
   mark_overridden(value, origin);

@@ -1,6 +1,6 @@
 #include "report/metrics.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/error.h"
 #include "base/log.h"

@@ -1,6 +1,6 @@
 #include "report/progress_display.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -71,13 +71,12 @@ std::string milestone_line(const Progress& progress) {
 }
 
 /// The lines that stay, alike on a terminal and in a log.
-class Display : public Observer {
+class Display : public ProgressDisplay {
  public:
   Display(std::vector<std::string> classes, double share_done)
       : classes_(std::move(classes)), first_share_(share_done) {}
 
   void observe(const Progress& progress) final {
-    printed_ = false;
     if (progress.ends_epoch || progress.validation) {
       unshown_ = milestone_line(progress);
       if (survives_thinning(++milestones_, kLinesPerDoubling)) print(std::exchange(unshown_, {}));
@@ -88,7 +87,7 @@ class Display : public Observer {
     }
     if (progress.ends_run) {
       print(std::exchange(unshown_, {}));
-    } else if (!printed_) {
+    } else {
       // From the wall time, so that validation counts.
       const double now = stopwatch_.seconds();
       show_figures(progress, now,
@@ -96,13 +95,14 @@ class Display : public Observer {
     }
   }
 
+  void make_room() final { before_printing(stopwatch_.seconds()); }
+
  private:
   virtual void before_printing(double now) = 0;
   virtual void show_figures(const Progress& progress, double now, double seconds_left) = 0;
 
   void print(const std::string& text) {
-    before_printing(stopwatch_.seconds());
-    printed_ = true;
+    make_room();
     std::istringstream lines(text);
     for (std::string line; std::getline(lines, line);) log::train.info(line);
   }
@@ -113,8 +113,6 @@ class Display : public Observer {
   int64_t milestones_ = 0;
   /// The last milestone's line, if it was thinned out.
   std::string unshown_;
-  /// For this Progress. The terminal's line is then left free, for a callback that prints.
-  bool printed_ = false;
 };
 
 class LogLines : public Display {
@@ -170,8 +168,8 @@ class TerminalBar : public Display {
 
 }  // namespace
 
-std::unique_ptr<Observer> make_progress_display(std::vector<std::string> classes,
-                                                double share_done) {
+std::unique_ptr<ProgressDisplay> make_progress_display(std::vector<std::string> classes,
+                                                       double share_done) {
   if (isatty(STDERR_FILENO) != 0)
     return std::make_unique<TerminalBar>(std::move(classes), share_done);
   return std::make_unique<LogLines>(std::move(classes), share_done);

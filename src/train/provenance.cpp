@@ -1,6 +1,6 @@
 #include "train/provenance.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -19,16 +19,6 @@ bool sets_length(std::string_view key) {
                                         "early_stopping.patience",
                                         "early_stopping.patience_increase"};
   return std::ranges::count(kKeys, key) > 0;
-}
-
-/// Calls `report(key, old value, new value)` for each key that differs.
-template <class Report>
-void for_each_change(Values before, Values now, const Report& report) {
-  for (const auto& entry : now) before.try_emplace(entry.first, "absent");
-  for (const auto& [key, old_value] : before) {
-    const std::string& value = now.try_emplace(key, "absent").first->second;
-    if (value != old_value) report(key, excerpt(old_value), excerpt(value));
-  }
 }
 
 }  // namespace
@@ -54,15 +44,14 @@ Provenance trace_provenance(Settings settings, const Dataset& training, const Da
 
 Differences differences(const Provenance& before, const Provenance& now) {
   Differences found;
-  for_each_change(before.data, now.data, [&](const auto& part, const auto& was, const auto& is) {
+  for (const auto& [part, was, is] : changes_between(before.data, now.data))
     found.binding.push_back(fmt::format("the data's {} were {}, and are now {}", part, was, is));
-  });
-  for_each_change(recipe_values(before.settings), recipe_values(now.settings),
-                  [&](const auto& key, const auto& was, const auto& is) {
-                    if (key == "train.checkpoint_every") return;
-                    (sets_length(key) ? found.of_length : found.binding)
-                        .push_back(fmt::format("{} was {}, and is now {}", key, was, is));
-                  });
+  for (const auto& [key, was, is] :
+       changes_between(recipe_values(before.settings), recipe_values(now.settings))) {
+    if (key == "train.checkpoint_every") continue;
+    (sets_length(key) ? found.of_length : found.binding)
+        .push_back(fmt::format("{} was {}, and is now {}", key, was, is));
+  }
   return found;
 }
 

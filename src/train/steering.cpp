@@ -15,7 +15,7 @@ void Steering::observe(const Progress& progress) {
   Control control{rate};
   std::exception_ptr failure;
   try {
-    if (callback_ && job_.is_first()) ask(progress, control);
+    if (job_.is_first()) ask(progress, control);
   } catch (...) {
     failure = std::current_exception();
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <utility>
 
 #include "train/job.h"
 #include "train/observer.h"
@@ -15,9 +16,9 @@ class Steering : public Observer {
  public:
   using Callback = std::function<void(const Progress&, Control&)>;
 
-  /// All must outlive it. `callback` may be empty.
-  Steering(const Job& job, TrainingState& state, const Callback& callback)
-      : job_(job), state_(state), callback_(callback) {}
+  /// `job` and `state` must outlive it.
+  Steering(const Job& job, TrainingState& state, Callback callback)
+      : job_(job), state_(state), callback_(std::move(callback)) {}
 
   /// Passes on the callback's exception, and then throws RunError on the other workers.
   void observe(const Progress& progress) override;
@@ -29,7 +30,7 @@ class Steering : public Observer {
 
   const Job& job_;
   TrainingState& state_;
-  const Callback& callback_;
+  Callback callback_;
   bool stops_ = false;
 };
 

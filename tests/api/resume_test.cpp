@@ -236,7 +236,7 @@ TEST_F(ResumeTest, RefusesANewerFormatAndAStateOutOfRange) {
     write_atomically(file, encode_model(changed));
     return refusal_of("a");
   };
-  EXPECT_THAT(refusal_with(R"("format":1)", R"("format":2)"), HasSubstr("newer Paceline"));
+  EXPECT_THAT(refusal_with(R"("format":2)", R"("format":3)"), HasSubstr("newer Paceline"));
   EXPECT_THAT(refusal_with(R"("cursor":48)", R"("cursor":480)"), HasSubstr("does not fit"));
 }
 

@@ -1,6 +1,6 @@
 // Stops the real program in every way, and resumes it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 #include <unistd.h>

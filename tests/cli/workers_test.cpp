@@ -1,6 +1,6 @@
 // Trains with real processes under MPI, and breaks them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <unistd.h>
 

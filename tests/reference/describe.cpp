@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reference/names.h"
 #include "reference/random_case.h"

@@ -1,6 +1,6 @@
 #include "comm/mpi/watchdog.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <chrono>

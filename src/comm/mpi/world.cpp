@@ -1,6 +1,6 @@
 #include "comm/world.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <utility>

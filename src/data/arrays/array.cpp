@@ -1,6 +1,6 @@
 #include "data/arrays/array.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

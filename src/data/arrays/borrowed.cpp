@@ -1,6 +1,6 @@
 #include "data/arrays/borrowed.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

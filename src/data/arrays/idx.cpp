@@ -1,6 +1,6 @@
 #include "data/arrays/idx.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 
