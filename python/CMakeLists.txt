@@ -4,7 +4,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
-  bindings/arrays.cpp bindings/learner.cpp bindings/model.cpp bindings/module.cpp bindings/train.cpp)
+  bindings/arrays.cpp bindings/gil.cpp bindings/learner.cpp bindings/model.cpp bindings/module.cpp
+  bindings/train.cpp)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(_core PRIVATE paceline_api)
 # PyTorch and TensorBoard bring other versions of our libraries into the process.

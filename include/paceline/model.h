@@ -73,7 +73,8 @@ class PACELINE_API Model {
 
   /// The content of its file.
   std::string bytes() const;
-  /// Writes that, or replaces `file` whole. Throws RunError if it cannot.
+  /// Writes that. Throws InputError if `file` holds anything but a model, and RunError if it cannot
+  /// be written.
   void save(const std::filesystem::path& file) const;
   /// Writes it as ONNX, with its preprocessing. Throws InputError if `file` is not named *.onnx,
   /// and RunError if it cannot be written.

@@ -89,10 +89,15 @@ PACELINE_API std::optional<int> worker_rank();
 /// is 0 without a launcher. All of them must call it.
 PACELINE_API int join_workers(const Workers& workers = {});
 
+/// After an exception from `train`: whether all the workers ask this within five seconds. Only then
+/// can they go on. Otherwise the others may be anywhere in the run, and abort_workers() must
+/// follow.
+PACELINE_API bool failed_together();
+
 /// A process that has joined others must end with this or abort_workers(), which do nothing in any
 /// other. It waits for all the others to call it, and ends the job if one goes on to train.
 PACELINE_API void leave_workers();
-/// Ends every worker with this exit status, and does not return. It follows any exception.
+/// Ends every worker with this exit status, and does not return.
 PACELINE_API void abort_workers(int status);
 
 }  // namespace paceline

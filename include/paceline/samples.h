@@ -37,9 +37,10 @@ PACELINE_API void require_count(const std::vector<int64_t>& shape, int64_t count
 /// Sees a vector, span or array of numbers as having `shape`, or else one axis. Throws InputError
 /// if their count does not fit.
 template <std::ranges::contiguous_range Numbers>
-ArrayView view_of(const Numbers& numbers, std::vector<int64_t> shape = {}) {
+ArrayView view_of(Numbers&& numbers, std::vector<int64_t> shape = {}) {
   using Number = std::ranges::range_value_t<Numbers>;
   static_assert(std::is_arithmetic_v<Number>);
+  static_assert(std::ranges::borrowed_range<Numbers>, "the view would outlive its numbers");
   if (shape.empty()) shape = {std::ranges::ssize(numbers)};
   require_count(shape, std::ranges::ssize(numbers));
   const char whole = std::is_same_v<Number, bool> ? 'b' : std::is_signed_v<Number> ? 'i' : 'u';
@@ -53,6 +54,7 @@ ArrayView view_of(const Numbers& numbers, std::vector<int64_t> shape = {}) {
 /// Where images of four axes have their channels.
 enum class Channels {
   /// As fits the model or `data.shape`. Otherwise first, if only that axis is at most 4 long.
+  /// Three equal sizes are refused.
   kAutomatic,
   /// N×C×H×W.
   kFirst,
@@ -87,6 +89,8 @@ struct Data {
   std::vector<std::string> classes{};
   /// Unless empty, the name of each feature. The model then reads tables by these.
   std::vector<std::string> columns{};
+  /// With `columns`: the one that has the labels in such tables.
+  std::string label_column = "label";
 };
 
 }  // namespace paceline

@@ -39,7 +39,7 @@ Samples HeldSamples::view() const {
 }
 
 Data HeldData::view() const {
-  return {train.view(), view_if_any(validation), view_if_any(test), classes, columns};
+  return {train.view(), view_if_any(validation), view_if_any(test), classes, columns, label_column};
 }
 
 Tensors tensors_of(const FloatArrays& arrays) {
@@ -60,8 +60,9 @@ void bind_arrays(nb::module_& module) {
            "channels"_a);
   nb::class_<HeldData>(module, "Data")
       .def(nb::init<HeldSamples, std::optional<HeldSamples>, std::optional<HeldSamples>,
-                    std::vector<std::string>, std::vector<std::string>>(),
-           "train"_a, "validation"_a.none(), "test"_a.none(), "classes"_a, "columns"_a);
+                    std::vector<std::string>, std::vector<std::string>, std::string>(),
+           "train"_a, "validation"_a.none(), "test"_a.none(), "classes"_a, "columns"_a,
+           "label_column"_a);
 }
 
 }  // namespace paceline::python

@@ -3,7 +3,6 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -14,12 +13,11 @@
 #include <memory>
 #include <utility>
 
+#include "gil.h"
 #include "paceline/paceline.h"
 
 // paceline._core, which only carries values across. The package's Python gives it its shape.
 namespace paceline::python {
-
-namespace nb = nanobind;
 
 using AnyArray = nb::ndarray<nb::ro, nb::device::cpu>;
 using FloatArray = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
@@ -42,6 +40,7 @@ struct HeldData {
   std::optional<HeldSamples> test;
   std::vector<std::string> classes;
   std::vector<std::string> columns;
+  std::string label_column;
 
   Data view() const;
 };
@@ -65,18 +64,8 @@ nb::object array_of(std::vector<Number> values, const std::vector<int64_t>& shap
   return array_on(first, shape, std::move(owner));
 }
 
-/// Lets other Python threads run meanwhile. The engine's own threads may need the lock, for the
-/// log.
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
-
-/// Makes a paceline._bridge.Bridge for a Task.
-using BridgeMaker = std::function<nb::object(std::vector<int64_t>, int, int64_t)>;
-/// Empty if `maker` is.
-LearnerFactory factory_of(const std::optional<BridgeMaker>& maker);
+/// `maker(input_shape, outputs, seed)` makes a paceline._learner.Bridge. It may be None.
+LearnerFactory factory_of(const nb::object& maker);
 
 /// With the fields of paceline.Evaluation.
 nb::dict dict_of(const Evaluation& evaluation);

@@ -20,44 +20,39 @@ nb::dict arrays_on(const TensorViews& views) {
   return arrays;
 }
 
-/// Calls a paceline._bridge.Bridge, which has checked the shapes of all that it returns.
+/// Calls a paceline._learner.Bridge, which has checked the shapes of all that it returns.
 class PythonLearner final : public CustomLearner {
  public:
   PythonLearner(nb::object bridge, std::vector<int64_t> input)
-      : bridge_(std::move(bridge)), input_(std::move(input)) {}
-
-  ~PythonLearner() override {
-    const nb::gil_scoped_acquire locked;
-    bridge_.reset();
-  }
+      : bridge_(share(std::move(bridge))), input_(std::move(input)) {}
 
   Tensors initial_weights() override { return tensors_from("initial_weights"); }
   Tensors initial_statistics() override { return tensors_from("initial_statistics"); }
 
   double gradient(const Minibatch& batch, const TensorViews& weights, const TensorViews& gradients,
                   std::span<float> outputs) override {
-    const nb::gil_scoped_acquire locked;
+    const Locked locked;
     const nb::object labels =
         batch.labels.empty()
             ? copy_of(batch.targets, {batch.size})
             : array_of(std::vector<int64_t>(batch.labels.begin(), batch.labels.end()),
                        {batch.size});
-    const nb::object results = bridge_.attr("gradient")(arrays_on(weights), arrays_on(gradients),
-                                                        inputs_of(batch), labels);
+    const nb::object results = call(bridge_->attr("gradient"), arrays_on(weights),
+                                    arrays_on(gradients), inputs_of(batch), labels);
     take_outputs(results[1], outputs);
     return nb::cast<double>(results[0]);
   }
 
   void infer(const Minibatch& batch, const TensorViews& weights,
              std::span<float> outputs) override {
-    const nb::gil_scoped_acquire locked;
-    take_outputs(bridge_.attr("infer")(arrays_on(weights), inputs_of(batch)), outputs);
+    const Locked locked;
+    take_outputs(call(bridge_->attr("infer"), arrays_on(weights), inputs_of(batch)), outputs);
   }
 
  private:
   Tensors tensors_from(const char* method) const {
-    const nb::gil_scoped_acquire locked;
-    return tensors_of(nb::cast<FloatArrays>(bridge_.attr(method)()));
+    const Locked locked;
+    return tensors_of(nb::cast<FloatArrays>(call(bridge_->attr(method))));
   }
 
   nb::object inputs_of(const Minibatch& batch) const {
@@ -70,17 +65,18 @@ class PythonLearner final : public CustomLearner {
     std::copy_n(nb::cast<FloatArray>(array).data(), outputs.size(), outputs.begin());
   }
 
-  nb::object bridge_;
+  Shared bridge_;
   std::vector<int64_t> input_;
 };
 
 }  // namespace
 
-LearnerFactory factory_of(const std::optional<BridgeMaker>& maker) {
-  if (!maker) return {};
-  return [make = *maker](const Task& task) {
-    const nb::gil_scoped_acquire locked;
-    return std::make_unique<PythonLearner>(make(task.input, task.outputs, task.seed), task.input);
+LearnerFactory factory_of(const nb::object& maker) {
+  if (maker.is_none()) return {};
+  return [make = share(maker)](const Task& task) {
+    const Locked locked;
+    return std::make_unique<PythonLearner>(call(*make, task.input, task.outputs, task.seed),
+                                           task.input);
   };
 }
 

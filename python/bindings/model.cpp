@@ -52,15 +52,15 @@ nb::bytes bytes_of(const Model& model) {
   return nb::bytes(bytes.data(), bytes.size());
 }
 
-Model load(const fs::path& path, const Compute& compute,
-           const std::optional<BridgeMaker>& learner) {
-  return without_gil([&] { return Model(path, compute, factory_of(learner)); });
+Model load(const fs::path& path, const Compute& compute, const nb::object& maker) {
+  const LearnerFactory learner = factory_of(maker);
+  return without_gil([&] { return Model(path, compute, learner); });
 }
 
-Model from_bytes(const nb::bytes& bytes, const Compute& compute,
-                 const std::optional<BridgeMaker>& learner) {
+Model from_bytes(const nb::bytes& bytes, const Compute& compute, const nb::object& maker) {
+  const LearnerFactory learner = factory_of(maker);
   const std::string_view content(bytes.c_str(), bytes.size());
-  return without_gil([&] { return Model::from_bytes(content, compute, factory_of(learner)); });
+  return without_gil([&] { return Model::from_bytes(content, compute, learner); });
 }
 
 }  // namespace
@@ -86,7 +86,7 @@ nb::dict dict_of(const Evaluation& evaluation) {
 
 void bind_model(nb::module_& module) {
   using namespace nb::literals;
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  const nb::call_guard<Unlocked> unlocked;
   nb::class_<Model>(module, "Model")
       .def("classes", &Model::classes)
       .def("input_shape", &Model::input_shape)

@@ -25,8 +25,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void write_log(std::string_view line, bool is_warning) {
-  const nb::gil_scoped_acquire locked;
-  from_messages("write_log")(text_of(line), is_warning);
+  const Locked locked;
+  call(from_messages("write_log"), text_of(line), is_warning);
 }
 
 Compute compute_of(std::optional<int> threads, bool cuda, std::optional<int> workers, int stages,
@@ -38,7 +38,7 @@ Compute compute_of(std::optional<int> threads, bool cuda, std::optional<int> wor
 
 void bind(nb::module_& module) {
   using namespace nb::literals;
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  const nb::call_guard<Unlocked> unlocked;
   // A model that is still alive at the exit is no fault.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
@@ -52,6 +52,8 @@ void bind(nb::module_& module) {
   module.def("version", version);
   module.def("fetch", fetch, unlocked);
   module.def("import_recipe", import_recipe, unlocked);
+  module.def("is_launched", is_launched);
+  module.def("failed_together", failed_together, unlocked);
   module.def("worker_rank", worker_rank);
   module.def(
       "join_workers", [] { return join_workers(); }, unlocked);

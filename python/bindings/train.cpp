@@ -43,23 +43,22 @@ nb::dict dict_of(const TrainResult& result) {
   return fields;
 }
 
-/// Where another thread is busy in Python, each wait for the lock costs 5 ms.
-std::function<bool()> seldom(std::function<bool()> ask) {
+/// It asks seldom: where another thread is busy in Python, each wait for the lock costs 5 ms.
+void set_should_stop(TrainOptions& options, const nb::callable& ask) {
   using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds kApart{100};
-  return [ask = std::move(ask), kApart, next = Clock::time_point()]() mutable {
+  options.should_stop = [ask = share(ask), next = Clock::time_point()]() mutable {
     if (Clock::now() < next) return false;
-    const bool answer = ask();
-    next = Clock::now() + kApart;
-    return answer;
+    const Locked locked;
+    next = Clock::now() + std::chrono::milliseconds(100);
+    return nb::cast<bool>(call(*ask));
   };
 }
 
 /// `steer(progress, learning_rate)` returns the new rate, and whether to stop.
 void set_steer(TrainOptions& options, const nb::callable& steer) {
-  options.steer = [steer](const Progress& progress, Control& control) {
-    const nb::gil_scoped_acquire locked;
-    const nb::object decided = steer(dict_of(progress), control.learning_rate);
+  options.steer = [steer = share(steer)](const Progress& progress, Control& control) {
+    const Locked locked;
+    const nb::object decided = call(*steer, dict_of(progress), control.learning_rate);
     control = {nb::cast<double>(decided[0]), nb::cast<bool>(decided[1])};
   };
 }
@@ -107,11 +106,8 @@ void bind_options(nb::module_& module) {
              options.init_from = tensors_of(weights);
            })
       .def("set_learner",
-           [](Options& options, const BridgeMaker& maker) { options.learner = factory_of(maker); })
-      .def("set_should_stop",
-           [](Options& options, std::function<bool()> ask) {
-             options.should_stop = seldom(std::move(ask));
-           })
+           [](Options& options, const nb::object& maker) { options.learner = factory_of(maker); })
+      .def("set_should_stop", set_should_stop)
       .def("set_steer", set_steer);
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from paceline import _core
-from paceline._messages import InputError, choose
+from paceline._messages import InputError, choose, write_log
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Channels: TypeAlias = Literal["auto", "first", "last"]
@@ -55,14 +55,20 @@ def data(
             return None
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError(f"{name} must be a pair (x, y), not {type(pair).__name__}")
-        return samples(pair[0], pair[1], channels, columns)
+        try:
+            return samples(pair[0], pair[1], channels, columns)
+        except InputError as error:
+            raise InputError(f"{name} {error}") from None
 
     return _core.Data(
         samples(x, y, channels),
         split("validation", validation),
         split("test", test),
-        [] if classes is None else [_class_name(label) for label in np.asarray(classes).tolist()],
+        []
+        if classes is None
+        else [_class_name(item) for item in _array(classes, "classes").tolist()],
         columns,
+        _label_column(y, columns),
     )
 
 
@@ -87,7 +93,7 @@ def classes_like(names: list[str], y: object = None) -> NDArray[Any]:
         whole = all(name.removeprefix("-").isdecimal() and len(name) < 19 for name in names)
         numbered = whole and all(str(int(name)) == name for name in names)
         return np.array(names, np.int64 if numbered else str)
-    labels = np.asarray(y)
+    labels = _array(y, "y")
     if _has_text(labels):
         return np.array(names)
     one_hot = labels.size > len(labels)
@@ -96,6 +102,8 @@ def classes_like(names: list[str], y: object = None) -> NDArray[Any]:
 
 
 def _array(values: object, name: str) -> NDArray[Any]:
+    if hasattr(values, "detach"):
+        return _from_torch(values)
     if hasattr(values, "toarray"):
         raise InputError(f"{name} is a sparse matrix; give {name}.toarray()")
     if np.ma.is_masked(values):  # type: ignore[arg-type, unused-ignore]
@@ -104,8 +112,15 @@ def _array(values: object, name: str) -> NDArray[Any]:
         array = np.asarray(values)
     except ValueError as error:
         raise InputError(f"{name} is no array: {error}") from None
-    if array.ndim == 0:
+    if array.ndim == 0 and not isinstance(values, np.ndarray | np.number | float):
         raise InputError(f"{name} must be an array, not {type(values).__name__}")
+    return array
+
+
+def _from_torch(tensor: Any) -> NDArray[Any]:
+    # NumPy has no bfloat16.
+    widened = tensor.float() if str(tensor.dtype) == "torch.bfloat16" else tensor
+    array: NDArray[Any] = widened.numpy(force=True)
     return array
 
 
@@ -128,7 +143,7 @@ def _has_text(labels: NDArray[Any]) -> bool:
 
 
 def _labels(y: object) -> NDArray[Any] | list[str]:
-    labels = _array(y, "y")
+    labels = np.atleast_1d(_array(y, "y"))
     if not _has_text(labels):
         return numbers(labels, "y")
     if labels.size != len(labels):
@@ -142,19 +157,32 @@ def _labels(y: object) -> NDArray[Any] | list[str]:
     return names
 
 
-def _class_name(label: str | float) -> str:
-    return label if isinstance(label, str) else str(int(label))
+def _class_name(label: object) -> str:
+    if isinstance(label, str):
+        return label
+    if isinstance(label, int | float) and float(label).is_integer():
+        return str(int(label))
+    raise InputError(f"classes must be whole numbers or text, not {label!r}")
 
 
 def _column_names(x: object) -> list[str]:
-    names = list(getattr(x, "columns", ()))
-    return names if all(isinstance(name, str) for name in names) else []
+    return [str(name) for name in getattr(x, "columns", ())]
+
+
+def _label_column(y: object, columns: list[str]) -> str:
+    own = getattr(y, "name", None)
+    if isinstance(own, str) and own in columns:
+        write_log(f'y is named "{own}", as is a column of x; is the label among the inputs?', True)
+    name = own if isinstance(own, str) and own else "label"
+    while name in columns:
+        name += "_"
+    return name
 
 
 def _select(frame: Any, columns: Sequence[str]) -> object:
-    present = set(_column_names(frame))
-    if not present:
+    if not hasattr(frame, "columns"):
         return frame
+    present = dict(zip(_column_names(frame), frame.columns, strict=True))
     if missing := [name for name in columns if name not in present]:
         raise InputError(f"x lacks columns that the model takes: {', '.join(missing[:10])}")
-    return frame[list(columns)]
+    return frame[[present[name] for name in columns]]

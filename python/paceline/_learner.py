@@ -93,7 +93,7 @@ class Bridge:
 
     def _checked(self, outputs: ArrayLike, inputs: Floats) -> Floats:
         if self._outputs == 1:
-            outputs = np.asarray(outputs).reshape(-1, 1)
+            outputs = _arrays.numbers(outputs, "the learner's array of outputs").reshape(-1, 1)
         return _shaped(outputs, (len(inputs), self._outputs), "array of outputs")
 
 
@@ -104,11 +104,11 @@ def bridge_maker(factory: LearnerFactory) -> Callable[[list[int], int, int], Bri
 
 
 def tensors(arrays: Mapping[str, ArrayLike]) -> dict[str, Floats]:
-    return {name: _arrays.floats(np.asarray(array), name) for name, array in arrays.items()}
+    return {name: _arrays.floats(array, name) for name, array in arrays.items()}
 
 
 def _shaped(values: ArrayLike, shape: tuple[int, ...], what: str) -> Floats:
-    array = _arrays.floats(np.asarray(values), f"the learner's {what}")
+    array = _arrays.floats(values, f"the learner's {what}")
     if array.shape != shape:
         raise InputError(f"the learner's {what} has the shape {array.shape}, not {shape}")
     return array

@@ -43,6 +43,6 @@ def _depth_in_package() -> int:
 
 
 def choose(name: str, word: str, choices: Mapping[str, T]) -> T:
-    if word not in choices:
+    if not isinstance(word, str) or word not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {word!r}")
     return choices[word]

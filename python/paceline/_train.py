@@ -35,7 +35,7 @@ def train(
     learning_rate: float | None = None,
     seed: int | None = None,
     overrides: Mapping[str, Any] | None = None,
-    callbacks: Iterable[Callback] = (),
+    callbacks: Iterable[Callback] | Callback | None = None,
     learner: LearnerFactory | None = None,
     init: Init | None = None,
     new_last_layer: bool = False,
@@ -104,7 +104,7 @@ def train(
     options.show_progress = bool(progress)
     options.keep_history = True
     _set_init(options, init)
-    _set_callbacks(options, list(callbacks))
+    _set_callbacks(options, [callbacks] if callable(callbacks) else list(callbacks or ()))
     if learner is not None:
         options.set_learner(bridge_maker(learner))
 
@@ -126,7 +126,7 @@ def _sort_splits(keys: dict[str, Any], **splits: Any) -> dict[str, Any]:
     """Returns the splits that are arrays, and puts the others among the recipe's `keys`."""
     pairs = {}
     for name, split in _without_none(splits).items():
-        if _arrays.is_path(split) or np.isscalar(split):
+        if _arrays.is_path(split) or (name == "validation" and np.isscalar(split)):
             keys[f"data.{name}"] = split
         else:
             pairs[name] = split

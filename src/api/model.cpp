@@ -181,6 +181,8 @@ std::string Model::bytes() const {
 }
 
 void Model::save(const fs::path& file) const {
+  if (std::error_code unknown; is_file(file) && fs::file_size(file, unknown) > 0 && !is_model(file))
+    reject("{} is not a model, so it is not replaced by one", file.string());
   write_atomically(file, bytes());
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/machine.h"
 #include "base/modules.h"
 #include "base/parsing.h"
 #include "paceline/parallel.h"
@@ -66,6 +67,11 @@ std::optional<int> worker_rank() {
 int join_workers(const Workers& workers) {
   if (is_launched() && joined == nullptr) join_launched_workers(workers.timeout_seconds);
   return worker_rank().value_or(0);
+}
+
+bool failed_together() {
+  constexpr double kPatienceSeconds = 5;
+  return joined == nullptr || joined->meet(kPatienceSeconds);
 }
 
 void leave_workers() {

@@ -13,7 +13,8 @@ class World {
   virtual ~World() = default;
 
   virtual Communicator& everyone() = 0;
-  /// See leave_workers and abort_workers.
+  /// See failed_together, leave_workers and abort_workers.
+  virtual bool meet(double seconds) = 0;
   virtual void leave() = 0;
   [[noreturn]] virtual void abort(int status) = 0;
 };

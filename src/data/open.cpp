@@ -227,10 +227,16 @@ Splits open_splits(const Data& data, DataSettings& settings, Labels labels, int 
   settings.source.clear();
   if (data.validation) settings.validation = Automatic{};
   if (data.test) settings.test.clear();
-  Splits splits = read_splits(borrowed_splits(data),
-                              {.labels = labels, .settings = settings, .threads = threads});
-  splits.form.table = layout_of_columns(data.columns, splits.form.shape);
-  return splits;
+  SplitReaders readers = borrowed_splits(data);
+  readers.train = [&, read = readers.train](const Request& request) {
+    StoredSplit split = read(request);
+    require_settings_apply(settings, split);  // Before it looks like a table, whose keys it lacks.
+    if (!data.columns.empty())
+      split.table = layout_of_columns(data, split.samples,
+                                      split_rows(split.samples, settings).train_rows, threads);
+    return split;
+  };
+  return read_splits(readers, {.labels = labels, .settings = settings, .threads = threads});
 }
 
 void require_learnable(const Splits& splits) {

@@ -106,7 +106,7 @@ std::vector<double> channel_means(const Dataset& data, Span rows,
 
 /// Two passes, the first measured from the first pixel, so that a large offset costs no precision
 /// and a constant channel has no variance at all.
-std::vector<Moments> float_moments(const Dataset& data, Span rows, int threads = 1) {
+std::vector<Moments> float_moments(const Dataset& data, Span rows, int threads) {
   const auto* first = static_cast<const float*>(data.sample(rows.front()));
   std::vector<double> means(first, first + data.shape.channels);
   const std::vector<double> shifts = channel_means(data, rows, means, threads, std::identity());
@@ -130,8 +130,14 @@ void leave_categories_unscaled(Preprocessing& fitted) {
 
 }  // namespace
 
+std::vector<Moments> channel_moments(const Dataset& data, std::span<const uint32_t> rows,
+                                     int threads) {
+  return (data.element == Element::kByte ? byte_moments : float_moments)(data, rows, threads);
+}
+
 Moments target_moments(const Dataset& data, std::span<const uint32_t> rows) {
-  return float_moments({Shape::features(1), Element::kFloat, data.size, data.targets.data()}, rows)
+  return float_moments({Shape::features(1), Element::kFloat, data.size, data.targets.data()}, rows,
+                       1)
       .front();
 }
 
@@ -151,9 +157,7 @@ Preprocessing fit_preprocessing(const Dataset& data, std::span<const uint32_t> r
   if (rows.empty()) return fitted;
   fitted.ink = measure_ink(data, rows);
   if (settings.normalize == Normalize::kNone) return fitted;
-  const std::vector<Moments> moments = data.element == Element::kByte
-                                           ? byte_moments(data, rows, threads)
-                                           : float_moments(data, rows, threads);
+  const std::vector<Moments> moments = channel_moments(data, rows, threads);
   for (size_t c = 0; c < moments.size(); ++c) {
     fitted.mean[c] = static_cast<float>(moments[c].mean / fitted.divisor);
     if (settings.normalize == Normalize::kMean) continue;
@@ -173,7 +177,8 @@ void require_compatible(const Dataset& data, const Preprocessing& preprocessing)
   if (divisor_of(data) != preprocessing.divisor) {
     const bool bytes = data.element == Element::kByte;
     reject("the images of {} are {}, but the model was trained on {}", data.origin,
-           bytes ? "bytes" : "floats", bytes ? "floats" : "bytes");
+           bytes ? "bytes" : "floats",
+           bytes ? "floats" : "bytes (all other numbers count as floats)");
   }
   if (preprocessing.ink) warn_of_other_background(data, *preprocessing.ink);
 }

@@ -54,7 +54,11 @@ struct Moments {
   double variance = 0;
 };
 
-/// `rows` must not be empty.
+// `rows` must not be empty.
+
+/// Of each channel or feature, as it is stored.
+std::vector<Moments> channel_moments(const Dataset& data, std::span<const uint32_t> rows,
+                                     int threads);
 Moments target_moments(const Dataset& data, std::span<const uint32_t> rows);
 
 /// Takes the mean and population deviation of each channel or feature over `rows`, before padding.

@@ -28,7 +28,8 @@ void require_sound(const Parameter& parameter, const Tensor& tensor) {
   if (name.empty() || !is_utf8(name) || name.starts_with("checkpoint.") || name == "__metadata__" ||
       name.ends_with("num_batches_tracked"))
     reject("a learner's tensor cannot be named \"{}\"", excerpt(name));
-  if (tensor.values.empty() || parameter.size() != std::ssize(tensor.values)) {
+  const bool has_sizes = std::ranges::all_of(tensor.shape, [](int64_t size) { return size > 0; });
+  if (!has_sizes || parameter.size() != std::ssize(tensor.values)) {
     reject("the learner's tensor {} has the shape [{}], and {} values", excerpt(name),
            fmt::join(tensor.shape, ", "), tensor.values.size());
   }

@@ -51,8 +51,7 @@ Column parse_column(const json& stored) {
   const auto* use = std::ranges::find(Column::kUseNames, stored.at("use").get<std::string>());
   require_possible(use != Column::kUseNames.end());
   Column column{stored.at("name"), static_cast<Use>(use - Column::kUseNames.begin())};
-  // Columns that came from memory had no gaps, and have nothing to fill one with.
-  if (!column.is_input() || (column.use == Use::kNumber && !stored.contains("fill"))) return column;
+  if (!column.is_input()) return column;
   const float fill = column.fill.emplace(stored.at("fill").get<float>());
   if (column.use == Use::kCategory) stored.at("categories").get_to(column.categories);
   require_possible(column.use == Use::kNumber

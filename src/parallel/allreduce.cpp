@@ -75,7 +75,8 @@ class AllReduce final : public Strategy {
   }
 
   std::vector<StateArray> state() override {
-    return one_bit_ ? one_bit_->state() : std::vector<StateArray>{{"late", late_.span()}};
+    if (one_bit_) return one_bit_->state();
+    return {{"late", late_.span()}};
   }
 
   std::span<int64_t> counters() override { return {&late_samples_, 1}; }

@@ -4,6 +4,7 @@ import copy
 import os
 import signal
 
+import pandas as pd
 import pytest
 import torch
 import torch.nn.functional as F
@@ -93,6 +94,13 @@ def test_bytes_and_sizes_that_hide_the_channels_mean_what_they_do_to_the_module(
     assert model.run.validation.loss == pytest.approx(loss, rel=1e-4)
 
 
+def test_a_frames_columns_are_matched_by_name():
+    frame, y = pd.DataFrame(torch.randn(56, 3).numpy(), columns=list("abc")), torch.arange(56) % 2
+    net = nn.Sequential(nn.Linear(3, 2))
+    model = paceline.fit(net, frame, y, test=(frame[list("cba")], y), progress=False)
+    assert model.run.test.loss == pytest.approx(model.evaluate(frame.to_numpy(), y).loss)
+
+
 def test_ctrl_c_leaves_the_module_with_what_it_has_learned():
     net = nn.Sequential(nn.Linear(5, 3))
     x, y = torch.randn(56, 5), torch.arange(56) % 3
@@ -112,6 +120,24 @@ def hooked():
     return layer
 
 
+def masked():
+    layer = nn.Conv2d(4, 4, 1)
+    layer.weight.register_hook(torch.zeros_like)
+    return layer
+
+
+def patched():
+    layer = nn.ReLU()
+    layer.forward = torch.abs
+    return layer
+
+
+def tied():
+    pair = nn.Sequential(nn.Conv2d(4, 4, 1), nn.Conv2d(4, 4, 1))
+    pair[1].weight.data = pair[0].weight.data
+    return pair
+
+
 SHARED = nn.Conv2d(4, 4, 1)
 
 
@@ -122,6 +148,9 @@ SHARED = nn.Conv2d(4, 4, 1)
         (nn.Sequential(nn.ReLU(), nn.Dropout2d()), "layer 1.1, Dropout2d"),
         (Doubled(), "layer 1, Doubled"),
         (hooked(), "hooks"),
+        (masked(), "weight has hooks"),
+        (patched(), "forward of its own"),
+        (tied(), "shares its weight"),
         (nn.Conv2d(4, 4, 1, groups=2), "groups must be 1"),
         (nn.Conv2d(4, 4, 1, dilation=2), "dilation"),
         (nn.Conv2d(4, 4, 3, padding=1, padding_mode="reflect"), "padding_mode"),
@@ -133,7 +162,7 @@ SHARED = nn.Conv2d(4, 4, 1)
         (nn.Linear(5, 5), "needs a Flatten"),
         (nn.Softmax(1), "leave it out"),
         (nn.Sequential(SHARED, SHARED), "shares its weight"),
-        (Residual(nn.Sequential(nn.ReLU(inplace=True))), "in place"),
+        (Residual(nn.Sequential(nn.Dropout(0), nn.ReLU(inplace=True))), "in place"),
         (nn.Conv2d(9, 4, 1), "does not take x"),
     ],
 )

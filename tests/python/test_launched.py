@@ -47,6 +47,21 @@ model.save(f"{paceline.rank()}.safetensors")
     assert_same_weights(paceline.load("1.safetensors"), alone, 1e-5)
 
 
+def test_workers_go_on_after_an_exception_that_all_had():
+    done = launch("""
+for rate in 1e30, 0.1, 1e30:
+    try:
+        print(train(MLP, *clouds(), learning_rate=rate).run.steps)
+    except paceline.RunError:
+        print("diverged")
+""")
+    assert done.returncode == 0, done.stderr
+    assert (done.stdout.count("diverged"), done.stdout.count("40")) == (4, 2)
+
+
+CAUGHT_BY_ONE = "try: train(MLP, *clouds(), epochs=-paceline.rank())\nexcept ValueError: pass\n"
+
+
 @pytest.mark.parametrize(
     ("script", "message"),
     [
@@ -54,10 +69,8 @@ model.save(f"{paceline.rank()}.safetensors")
         ("train(MLP, *clouds(seed=paceline.rank()))", "differs from worker 0 in its training sam"),
         ("1 / (1 - paceline.rank())\ntrain(MLP, *clouds())", "ZeroDivisionError"),
         ("if paceline.rank() == 0: train(MLP, *clouds())", "worker 1 has ended"),
-        (
-            "try: train(MLP, *clouds(), epochs=-paceline.rank())\nexcept ValueError: pass",
-            "worker 1 had an exception",
-        ),
+        (CAUGHT_BY_ONE, "worker 1 had an exception"),
+        (CAUGHT_BY_ONE + "train(MLP, *clouds())", "worker 1 had an exception"),
     ],
 )
 def test_one_workers_fault_ends_the_job(script, message):

@@ -1,6 +1,9 @@
 import multiprocessing
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -59,11 +62,67 @@ def test_columns_are_matched_by_name_in_frames_and_files():
     model.save("model.safetensors")
     shuffled.to_csv("new.csv", index=False)
     np.testing.assert_allclose(Program().outputs("model.safetensors", "new.csv"), expected, 1e-4)
-    frame.assign(b=np.nan).to_csv("gaps.csv", index=False)
-    with pytest.raises(paceline.InputError, match="nothing to fill"):
-        model.predict("gaps.csv")
-    frame.assign(label=y).to_csv("labelled.csv", index=False)
+    shuffled.assign(label=y).to_csv("labelled.csv", index=False)
     assert model.evaluate("labelled.csv").accuracy == model.evaluate(x, y).accuracy
+    assert train(MLP, frame, y, test="labelled.csv").run.test.accuracy > 0.98
+
+    model.export("model.onnx")
+    session = onnxruntime.InferenceSession("model.onnx")
+    exported = session.run(None, {session.get_inputs()[0].name: x})[0]
+    np.testing.assert_allclose(exported, expected, atol=1e-5)
+
+
+def test_a_frame_gives_the_model_of_its_csv_file():
+    x, y = clouds()
+    frame = pd.DataFrame(x.round(), columns=COLUMNS).assign(species=y)
+    frame.to_csv("data.csv", index=False)
+    frame.assign(b=np.nan).to_csv("gaps.csv", index=False)
+    own, read = train(MLP, frame[COLUMNS], frame["species"]), train(MLP, "data.csv")
+    assert own.evaluate("gaps.csv").loss == pytest.approx(read.evaluate("gaps.csv").loss)
+    with pytest.warns(paceline.PacelineWarning, match="is the label among the inputs"):
+        train(MLP, frame, frame["species"])
+
+
+@pytest.mark.parametrize("columns", [range(5), ["a", 1, "c", 2.5, "label"]])
+def test_names_need_not_be_text(columns):
+    x, y = clouds()
+    frame = pd.DataFrame(x, columns=columns)
+    model = train(MLP, frame, y)
+    assert (model.predict_proba(frame.iloc[:, ::-1]) == model.predict_proba(x)).all()
+
+
+def test_saving_replaces_nothing_but_a_model():
+    model = train(MLP, *clouds())
+    Path("data.csv").write_text("a,b")
+    with pytest.raises(paceline.InputError, match="not a model"):
+        model.save("data.csv")
+    assert Path("data.csv").read_text() == "a,b"
+    model.save("mine")
+    train(MLP, *clouds(), epochs=1).save("mine")
+    assert paceline.load("mine").evaluate(*clouds()).loss > model.evaluate(*clouds()).loss
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "model.predict(x)",
+        "paceline.train(MLP, x, y, callbacks=lambda *_: sum(range(10**5)))",
+        "train(recipe(), x, y, learner=Linear)",
+    ],
+)
+def test_a_daemon_thread_may_be_at_work_when_python_exits(work):
+    script = f"""
+import threading, time, paceline
+from toys import *
+x, y = clouds(3000)
+model = train(MLP, x, y)
+def serve():
+    while True: {work}
+threading.Thread(target=serve, daemon=True).start()
+time.sleep(0.1)
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parent)
+    assert done.returncode == 0
 
 
 def test_a_frame_is_refused_where_a_file_had_categories():

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from torch import nn
 
 from paceline import _arrays
-from paceline._messages import InputError
+from paceline._messages import InputError, choose
 from paceline._model import Model
 from paceline._train import train
 from paceline.pytorch._layers import Translation
@@ -40,21 +40,22 @@ def fit(
         schedule: A recipe's section.
         overrides, options: As in `paceline.train`, such as `epochs` or `validation`.
     """
-    inputs = _inputs(x)
-    translation = Translation(module, inputs.ndim == 2, _trained_by(optimizer))
-    outputs = _count_outputs(module, inputs)
+    is_mse = choose("loss", loss, {"cross_entropy": False, "mse": True})
+    inputs = _unscaled(x)
+    translation = Translation(module, len(inputs.shape) == 2, _trained_by(optimizer))
+    outputs = _count_outputs(module, inputs.shape)
     if not any(map(_trained_by(optimizer), module.parameters())):
         raise InputError("no weight of the module both requires a gradient and is optimized")
-    if loss == "mse" and translation.ends_with_log_softmax:
+    if is_mse and translation.ends_with_log_softmax:
         raise InputError('a LogSoftmax at the end needs loss="cross_entropy"')
-    if loss != "mse" and outputs == 1:
+    if not is_mse and outputs == 1:
         raise InputError('the module has one output; give one for each class, or loss="mse"')
     for key in overrides or {}:
         if key in (*_AS_IT_IS, "data", "model", "data.shape") or key.startswith("model.layers"):
             raise InputError(f"overrides cannot set {key}, since the module would not follow it")
     for split in ("validation", "test"):
         if isinstance(options.get(split), tuple | list):
-            options[split] = (_inputs(options[split][0]), *map(_on_host, options[split][1:]))
+            options[split] = (_unscaled(options[split][0]), *options[split][1:])
     recipe = {
         "model": {"loss": loss, "layers": translation.layers},
         "optimizer": _section_of(optimizer),
@@ -64,10 +65,10 @@ def fit(
         model = train(
             recipe,
             inputs,
-            _on_host(y),
+            y,
             classes=np.arange(outputs) if outputs > 1 else None,
             channels="first",
-            init={name: _on_host(tensor) for name, tensor in translation.tensors.items()},
+            init=translation.tensors,
             overrides=_AS_IT_IS | dict(overrides or {}),
             **options,
         )
@@ -79,16 +80,11 @@ def fit(
     return model
 
 
-def _on_host(values: Any) -> Any:
-    if not isinstance(values, torch.Tensor):
-        return values
-    # NumPy has no bfloat16.
-    return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
-
-
-def _inputs(x: ArrayLike) -> NDArray[Any]:
-    inputs = _arrays.numbers(_on_host(x), "x")
-    # The engine would scale images of bytes, which the module does not.
+def _unscaled(x: Any) -> Any:
+    """The engine would scale images of bytes, which the module does not."""
+    if hasattr(x, "columns"):
+        return x
+    inputs = _arrays.numbers(x, "x")
     return inputs.astype(np.float32) if inputs.dtype == np.uint8 else inputs
 
 
@@ -102,10 +98,14 @@ def _trained_by(optimizer: object) -> Callable[[torch.Tensor], bool]:
 def _section_of(optimizer: torch.optim.Optimizer | Mapping[str, Any] | None) -> object:
     if isinstance(optimizer, torch.optim.Optimizer):
         return optimizer_keys(optimizer)
+    if not isinstance(optimizer, Mapping | None):
+        raise InputError(
+            f"optimizer is an instance of one of torch.optim, or a dict, not {optimizer}"
+        )
     return {"type": "adam"} if optimizer is None else optimizer
 
 
-def _count_outputs(module: nn.Sequential, inputs: NDArray[Any]) -> int:
+def _count_outputs(module: nn.Sequential, shape: tuple[int, ...]) -> int:
     """It also makes sure that PyTorch would take such inputs."""
     weight = next(module.parameters(), None)
     if weight is None:
@@ -113,9 +113,9 @@ def _count_outputs(module: nn.Sequential, inputs: NDArray[Any]) -> int:
     modes = [(part, part.training) for part in module.modules()]
     try:
         with torch.no_grad():
-            outputs = module.eval()(weight.new_zeros(2, *inputs.shape[1:]))
+            outputs = module.eval()(weight.new_zeros(2, *shape[1:]))
     except (RuntimeError, ValueError, IndexError) as error:
-        raise InputError(f"the module does not take x of shape {inputs.shape}: {error}") from error
+        raise InputError(f"the module does not take x of shape {shape}: {error}") from error
     finally:
         for part, mode in modes:
             part.training = mode

@@ -26,6 +26,8 @@ class Residual(nn.Module):
 _PLAIN = {nn.ReLU: "relu", nn.Tanh: "tanh", nn.Sigmoid: "sigmoid", nn.GELU: "gelu"}
 _POOLS = {nn.MaxPool2d: "max_pool", nn.AvgPool2d: "avg_pool"}
 _NORMS = (nn.BatchNorm1d, nn.BatchNorm2d)
+_MODULE_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+_TENSOR_HOOKS = ("_backward_hooks", "_post_accumulate_grad_hooks")
 
 # The values that each attribute may have.
 _NEEDS: dict[type, dict[str, tuple[object, ...]]] = {
@@ -50,7 +52,6 @@ class Translation:
         self.tensors: dict[str, torch.Tensor] = {}
         self._flat = flat
         self._is_trained = is_trained
-        self._training = net.training
         modules = list(_leaves("", net))
         # Its outputs are then what cross-entropy makes of those before it anyway.
         last: Any = modules[-1][1] if modules else None
@@ -69,8 +70,8 @@ class Translation:
         for attribute, allowed in _NEEDS.get(type(module), {}).items():
             if getattr(module, attribute) not in allowed:
                 raise _refusal(name, module, f"its {attribute} must be {allowed[0]!r}")
-        if type(module) in (*_NORMS, nn.Dropout) and self._training and not module.training:
-            raise _refusal(name, module, "it alone is in eval mode")
+        if type(module) in (*_NORMS, nn.Dropout) and not module.training:
+            raise _refusal(name, module, "it is in eval mode; call train() on the module")
         if type(module) in _NORMS and module.momentum is None:
             raise _refusal(name, module, "its momentum must be a number")
         if type(module) in (nn.Linear, nn.BatchNorm1d) and not self._flat:
@@ -109,8 +110,7 @@ class Translation:
         for branch in ("layers", "shortcut"):
             self._flat = was_flat
             modules = list(_leaves(f"{name}.{branch}", getattr(module, branch)))
-            if modules and getattr(modules[0][1], "inplace", False):
-                raise _refusal(*modules[0], "it would change the other branch's input in place")
+            _require_input_kept(modules)
             layer[branch] = self._translate_all(modules, f"{prefix}{branch}.")
         return layer
 
@@ -124,22 +124,32 @@ class Translation:
             tensor = getattr(module, role, None)
             if tensor is None:
                 continue
-            if any(tensor is other for other in self.tensors.values()):
+            if any(getattr(tensor, kind, None) for kind in _TENSOR_HOOKS):
+                raise _refusal(name, module, f"its {role} has hooks, which would not be called")
+            if any(tensor.data_ptr() == other.data_ptr() for other in self.tensors.values()):
                 raise _refusal(name, module, f"it shares its {role} with another layer")
             self.tensors[prefix + role] = tensor
 
 
 def _leaves(name: str, module: nn.Module) -> Iterator[tuple[str, nn.Module]]:
     """The modules that compute something, with inner Sequentials written out."""
-    hooks = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
-    if any(getattr(module, kind) for kind in hooks):
-        raise _refusal(name or "at the top", module, "it has hooks, which would not be called")
+    if "forward" in vars(module) or any(getattr(module, kind) for kind in _MODULE_HOOKS):
+        reason = "it has hooks or a forward of its own, which would not be called"
+        raise _refusal(name or "at the top", module, reason)
     if type(module) is nn.Sequential:
         # named_children() would leave out a module that is used twice.
         for child_name, child in module._modules.items():
             yield from _leaves(f"{name}.{child_name}" if name else child_name, child)
     elif type(module) is not nn.Identity:
         yield name, module
+
+
+def _require_input_kept(branch: list[tuple[str, nn.Module]]) -> None:
+    for name, module in branch:
+        if getattr(module, "inplace", False):
+            raise _refusal(name, module, "it would change the other branch's input in place")
+        if type(module) not in (nn.Flatten, nn.Dropout):  # These may pass on the same memory.
+            return
 
 
 def _conv_keys(conv: nn.Conv2d) -> Layer:

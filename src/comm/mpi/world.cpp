@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <thread>
 #include <utility>
 
+#include "base/stopwatch.h"
 #include "comm/mpi/mpi_communicator.h"
 #include "comm/mpi/watchdog.h"
 
@@ -34,9 +36,22 @@ class MpiWorld final : public World {
       : timeout_seconds_(timeout_seconds),
         owns_mpi_(owns_mpi),
         watchdog_(timeout_seconds, activity_),
-        everyone_(make_communicator(MPI_COMM_WORLD, activity_)) {}
+        everyone_(make_communicator(MPI_COMM_WORLD, activity_)) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &meeting_place_);
+  }
 
   Communicator& everyone() override { return *everyone_; }
+
+  bool meet(double seconds) override {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Ibarrier(meeting_place_, &request);
+    int met = 0;
+    for (const Stopwatch waiting; met == 0 && waiting.seconds() < seconds;) {
+      MPI_Test(&request, &met, MPI_STATUS_IGNORE);
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    return met != 0;
+  }
 
   void leave() override {
     // The first worker may still be writing, and is watched until it is done.
@@ -62,6 +77,8 @@ class MpiWorld final : public World {
   Activity activity_;
   Watchdog watchdog_;
   std::unique_ptr<Communicator> everyone_;
+  /// Apart from any sum that the others may be in.
+  MPI_Comm meeting_place_ = MPI_COMM_NULL;
 };
 
 }  // namespace

@@ -74,8 +74,8 @@ std::vector<double> numbers_in(const Array& array) {
     const NumberType& type = array.type;
     if (type.kind == 'i' && type.bytes == 4 && type.big_endian) return column_of(array, 0);
   }
-  reject("{} holds {} values, where one label a sample is needed; are the files swapped?",
-         array.name, array.dimensions());
+  reject("{} holds {} values, where one label a sample is needed{}", array.name, array.dimensions(),
+         array.file.empty() ? ", or one-hot rows" : "; are the files swapped?");
 }
 
 }  // namespace

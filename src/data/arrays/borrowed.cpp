@@ -10,6 +10,7 @@
 #include "base/wording.h"
 #include "data/arrays/array.h"
 #include "data/labels.h"
+#include "data/preprocessing.h"
 
 namespace paceline {
 namespace {
@@ -34,8 +35,11 @@ Array array_of(const ArrayView& view, std::string name) {
 /// Nothing where it is left to a guess.
 std::optional<bool> has_channels_first(const Samples& samples, const std::optional<Shape>& wanted) {
   if (samples.channels != Channels::kAutomatic) return samples.channels == Channels::kFirst;
-  if (!wanted) return std::nullopt;
   const auto sizes = std::span(samples.inputs.shape).subspan(1);
+  if (sizes.size() == 3 && sizes[0] > 1 && std::ranges::count(sizes, sizes[0]) == 3)
+    reject("images of {} may have their channels first or last; set `channels`",
+           fmt::join(sizes, "x"));
+  if (!wanted) return std::nullopt;
   const bool first =
       std::ranges::equal(sizes, std::array{wanted->channels, wanted->height, wanted->width});
   const bool last =
@@ -112,13 +116,19 @@ SplitReaders borrowed_splits(const Data& data) {
           .test = reader_of(data.test, "test ")};
 }
 
-TableLayout layout_of_columns(const std::vector<std::string>& names, const Shape& shape) {
-  if (names.empty()) return {};
+TableLayout layout_of_columns(const Data& data, const Dataset& samples,
+                              std::span<const uint32_t> rows, int threads) {
+  const Shape& shape = samples.shape;
+  std::vector<std::string> names = data.columns;
   if (std::ssize(names) != shape.size())
     reject("there are {} names of columns, but a sample has {} values", names.size(), shape.size());
+  names.push_back(data.label_column);
   require_distinct(names, "column");
+  const std::vector<Moments> moments = channel_moments(samples, rows, threads);
   TableLayout table{.named = true};
-  for (const std::string& name : names) table.columns.push_back({name});
+  for (int64_t place = 0; place < shape.size(); ++place)
+    table.columns.push_back({.name = names[place], .fill = moments[place / shape.pixels()].mean});
+  table.columns.push_back({data.label_column, Column::Use::kLabel});
   return table;
 }
 

@@ -13,8 +13,9 @@ StoredSplit read_borrowed(const Samples& samples, const Request& request,
 
 SplitReaders borrowed_splits(const Data& data);
 
-/// A table of numbers. Throws InputError unless there is a distinct name for each value of a
-/// sample, or none at all.
-TableLayout layout_of_columns(const std::vector<std::string>& names, const Shape& shape);
+/// A table of the data's `columns`. Its gaps get the means of `rows`. Throws InputError
+/// unless there is a distinct name for each value of a sample.
+TableLayout layout_of_columns(const Data& data, const Dataset& samples,
+                              std::span<const uint32_t> rows, int threads);
 
 }  // namespace paceline
