@@ -20,12 +20,6 @@ constexpr std::array kPasses{&Op::gather,   &Op::merge,           &Op::forward,
 /// the one in hand.
 constexpr int64_t kLookaheadFloats = 96 << 10;
 
-/// This thread's part of `range`, in whole cache lines.
-Range lines_of(Range range, const Context& context) {
-  const Range lines = context.share(range.size() / kLine);
-  return {range.begin + lines.begin * kLine, range.begin + lines.end * kLine};
-}
-
 }  // namespace
 
 Executor::Executor(const Model& model, Mode mode, float* weights, float* gradients, Range stage)
@@ -176,7 +170,7 @@ void Executor::train_step(Context& context, const Step& step) {
   prepare(context);
   for (size_t phase = 0; phase < plan_.phases().size(); ++phase) run_phase(context, phase);
   if (fused) return update_summed(context, step.update);
-  const Range part = lines_of({0, storage_.summed_size}, context);
+  const Range part = context.share_by_lines({0, storage_.summed_size});
   sum_gradients(part, context.gradients + part.begin);
   lap(context, kUpdate);
   barrier(context);
@@ -250,7 +244,7 @@ void Executor::finish_tasks(Context& context, size_t phase) {
 void Executor::update_summed(Context& context, const Update& update) {
   constexpr int64_t kPiece = 1024;
   alignas(64) std::array<float, kPiece> total;
-  const Range part = lines_of({0, storage_.summed_size}, context);
+  const Range part = context.share_by_lines({0, storage_.summed_size});
   for (int64_t begin = part.begin; begin < part.end; begin += kPiece) {
     const Range piece{begin, std::min(begin + kPiece, part.end)};
     const float* gradient = context.own_gradients + begin;
@@ -265,7 +259,7 @@ void Executor::update_summed(Context& context, const Update& update) {
 }
 
 void Executor::update_all(Context& context, Update update) {
-  const Range part = lines_of({0, storage_.trainable_size}, context);
+  const Range part = context.share_by_lines({0, storage_.trainable_size});
   if (update.clip_norm > 0) {
     double& squares = squares_[context.thread] = 0;
     for_each_group(update, part.begin, part.end,
@@ -296,7 +290,7 @@ void Executor::publish_gradients(Context& context, const Phase& phase) {
   };
   for_finished([&](Range tensor) {
     if (tensor.begin >= storage_.summed_size) return;
-    const Range part = lines_of(tensor, context);
+    const Range part = context.share_by_lines(tensor);
     sum_gradients(part, context.gradients + part.begin);
   });
   barrier(context);

@@ -120,13 +120,10 @@ class BatchNorm final : public Op {
         with_gradient ? output_.gradients(context) : Pixels{}, to.sink(context));
   }
 
-  /// Threads share the channels in whole cache lines.
   template <class Action>
   void for_own_channels(const Context& context, const Action& action) const {
-    const Range lines = context.share(divide_up(channels_, kLine));
-    const auto end = static_cast<int>(std::min<int64_t>(lines.end * kLine, channels_));
-    for (auto channel = static_cast<int>(lines.begin * kLine); channel < end; ++channel)
-      action(channel);
+    const Range own = context.share_by_lines({0, channels_});
+    for (auto channel = static_cast<int>(own.begin); channel < own.end; ++channel) action(channel);
   }
 
   float* tensor(const Context& context, TensorIndex index) const {

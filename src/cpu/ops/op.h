@@ -56,6 +56,12 @@ struct alignas(64) Context {
 
   /// This thread's share of `count` things.
   Range share(int64_t count) const { return share_of(count, thread, threads); }
+  /// Its share of `floats`, cut between cache lines so that no two threads write to one.
+  Range share_by_lines(Range floats) const {
+    const Range lines = share(divide_up(floats.size(), kLine));
+    return {floats.begin + lines.begin * kLine,
+            std::min(floats.begin + lines.end * kLine, floats.end)};
+  }
   /// Its part of that many pixels or rows of the samples in hand.
   Range part_of(int64_t count) const { return by_rows ? share(count) : Range{0, count}; }
 };

@@ -75,9 +75,8 @@ void WideForward::run_by_inputs(Context& context) const {
                      false});
   context.team->barrier();
 
-  const Range lines = context.share(divide_up(g.outputs, kLine));
-  const Range columns{lines.begin * kLine, std::min<int64_t>(lines.end * kLine, g.outputs)};
-  if (lines.size() == 0) return;
+  const Range columns = context.share_by_lines({0, g.outputs});
+  if (columns.size() == 0) return;
   const Pixels output =
       Pixels{g.output.value.start(context), g.output_rows.data()}.from_channel(columns.begin);
   for (int64_t sample = 0; sample < context.samples.size(); ++sample) {
