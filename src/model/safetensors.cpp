@@ -38,12 +38,9 @@ float from_native(const char* bytes) {
   return static_cast<float>(load<Stored>(bytes));
 }
 
-float from_bfloat16(const char* bytes) {
-  return std::bit_cast<float>(uint32_t{load<uint16_t>(bytes)} << 16);
-}
-
-float from_float16(const char* bytes) {
-  return widen_float16(load<uint16_t>(bytes));
+template <float (*kWiden)(uint16_t)>
+float from_half(const char* bytes) {
+  return kWiden(load<uint16_t>(bytes));
 }
 
 struct Dtype {
@@ -54,8 +51,8 @@ struct Dtype {
 
 constexpr std::array<Dtype, 4> kDtypes{{{"F32", 4, from_native<float>},
                                         {"F64", 8, from_native<double>},
-                                        {"F16", 2, from_float16},
-                                        {"BF16", 2, from_bfloat16}}};
+                                        {"F16", 2, from_half<widen_float16>},
+                                        {"BF16", 2, from_half<from_bf16>}}};
 
 /// One tensor's entry in the header.
 struct Entry {

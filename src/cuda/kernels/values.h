@@ -1,9 +1,8 @@
 #pragma once
 
-#include <bit>
-#include <cmath>
 #include <cstdint>
 
+#include "base/float16.h"
 #include "base/portable.h"
 
 namespace paceline::cuda {
@@ -28,17 +27,6 @@ using Quad = Pack<float, kQuad>;
 template <class Make>
 PACELINE_ELEMENTWISE auto quad_of(const Make& make) {
   return Pack<decltype(make(0)), kQuad>{{make(0), make(1), make(2), make(3)}};
-}
-
-/// Rounds to the nearest, and ties to the even.
-PACELINE_ELEMENTWISE uint16_t to_bf16(float value) {
-  constexpr uint16_t kNan = 0x7FC0;
-  const auto bits = std::bit_cast<uint32_t>(value);
-  return std::isnan(value) ? kNan : static_cast<uint16_t>((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
-}
-
-PACELINE_ELEMENTWISE float from_bf16(uint16_t bits) {
-  return std::bit_cast<float>(uint32_t{bits} << 16);
 }
 
 PACELINE_ELEMENTWISE float as_float(float value) {
