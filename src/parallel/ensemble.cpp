@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include "base/checksum.h"
 #include "base/error.h"
+#include "base/finite.h"
 #include "base/log.h"
 
 namespace paceline {
@@ -154,10 +154,8 @@ void Ensemble::settle() {
 void Ensemble::require_agreement() {
   const std::span<const float> weights = own_.weights();
   // The bits of a NaN may differ, and divergence has a better message.
-  const bool finite =
-      std::ranges::all_of(weights, [](float value) { return std::isfinite(value); });
   const std::vector<uint32_t> sums =
-      gather_values(peers_, finite ? Checksum().add(weights).value() : 0);
+      gather_values(peers_, all_finite(weights) ? Checksum().add(weights).value() : 0);
   const auto other = std::ranges::find_if(sums, [&](uint32_t sum) { return sum != sums.front(); });
   if (other != sums.end()) {
     fail(
