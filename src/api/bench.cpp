@@ -90,11 +90,6 @@ std::vector<OpSpeed> op_speeds(const std::vector<OpProfile>& ops, const BenchRes
   return speeds;
 }
 
-void require_duration(std::string_view flag, double seconds) {
-  const bool valid = seconds >= 0 && seconds <= kMaxBenchSeconds;  // Not so for NaN.
-  if (!valid) reject("{} must be from 0 to {} seconds, not {}", flag, kMaxBenchSeconds, seconds);
-}
-
 BenchResult bench_as_worker(const Setup& setup, const BenchOptions& options, Communicator& peers) {
   constexpr double kProfileSeconds = 0.25;
   const Backend& backend = setup.placement.backend;
@@ -126,8 +121,8 @@ BenchResult bench_as_worker(const Setup& setup, const BenchOptions& options, Com
 }
 
 void require_durations(const BenchOptions& options) {
-  require_duration("--warmup", options.warmup_seconds);
-  require_duration("--seconds", options.seconds);
+  require_within("--warmup", options.warmup_seconds, 0, kMaxBenchSeconds, "seconds");
+  require_within("--seconds", options.seconds, 0, kMaxBenchSeconds, "seconds");
 }
 
 /// Predicts all of `rows` again and again, `count` at a time.

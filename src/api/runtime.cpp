@@ -55,24 +55,26 @@ std::filesystem::path fetch(const std::string& name) {
   return explain_bad_alloc("downloading", [&] { return fetch_named_set(name); });
 }
 
+void require_within(std::string_view flag, double value, double least, double most,
+                    std::string_view unit) {
+  if (value >= least && value <= most) return;  // Not so for NaN.
+  reject("{} must be from {} to {}{}{}, not {}", flag, least, most, unit.empty() ? "" : " ", unit,
+         value);
+}
+
 void require_valid(const Workers& workers) {
-  const auto require = [](const char* flag, double value, double least, double most) {
-    const bool valid = value >= least && value <= most;  // Not so for NaN.
-    if (!valid) reject("{} must be from {} to {}, not {}", flag, least, most, value);
-  };
-  require("--workers", workers.count.value_or(1), 1, is_launched() ? INT_MAX : kMaxLocalWorkers);
-  require("--stages", workers.stages, 1, kMaxLocalWorkers);
-  require("--latency", workers.link.latency_microseconds, 0, 1e9);
-  require("--bandwidth", workers.link.megabits_per_second, 1e-3, 1e9);
-  require("--worker-timeout", workers.timeout_seconds, 0.2, 1e9);
+  require_within("--workers", workers.count.value_or(1), 1,
+                 is_launched() ? INT_MAX : kMaxLocalWorkers);
+  require_within("--stages", workers.stages, 1, kMaxLocalWorkers);
+  require_within("--latency", workers.link.latency_microseconds, 0, 1e9);
+  require_within("--bandwidth", workers.link.megabits_per_second, 1e-3, 1e9);
+  require_within("--worker-timeout", workers.timeout_seconds, 0.2, 1e9);
   if (workers.count) require_whole_pipelines(*workers.count, workers.stages);
 }
 
 int thread_count(const Compute& compute) {
   if (!compute.threads) return std::min(usable_cores(), kMaxThreads);
-  if (*compute.threads < 1 || *compute.threads > kMaxThreads) {
-    reject("--threads must be from 1 to {}, not {}", kMaxThreads, *compute.threads);
-  }
+  require_within("--threads", *compute.threads, 1, kMaxThreads);
   return *compute.threads;
 }
 

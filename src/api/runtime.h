@@ -7,6 +7,10 @@
 
 namespace paceline {
 
+/// Throws InputError, which names the flag and the range, unless `value` lies in it.
+void require_within(std::string_view flag, double value, double least, double most,
+                    std::string_view unit = "");
+
 /// Throws InputError if it is out of range.
 int thread_count(const Compute& compute);
 
