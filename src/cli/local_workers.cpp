@@ -88,8 +88,12 @@ void add_words(Words& words, const std::string& flag, const Words& values) {
   for (const std::string& value : values) add_words(words, flag, value);
 }
 
+int count_of(const Workers& workers) {
+  return workers.count.value_or(workers.stages);
+}
+
 Words command_for(const Verb& verb, const Arguments& arguments) {
-  const int count = arguments.workers.value_or(arguments.stages.value_or(1));
+  const int count = count_of(arguments.compute().workers);
   Words words{mpi_launcher(), "-n", std::to_string(count),
               std::filesystem::read_symlink("/proc/self/exe"), verb.name};
   // A lone colon would end the command for the launcher, and a dash would start a flag.
@@ -166,8 +170,7 @@ void exit_with(pid_t one, pid_t other) {
 bool starts_workers(const Arguments& arguments) {
   const Workers workers = arguments.compute().workers;
   require_valid(workers);
-  const bool starts =
-      workers.count.value_or(workers.stages) > 1 && !workers.simulate && !is_launched();
+  const bool starts = count_of(workers) > 1 && !workers.simulate && !is_launched();
   if (starts && supervisor() != 0) {
     reject("{} did not tell its processes how many they are, so it cannot start workers",
            mpi_launcher());

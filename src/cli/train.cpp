@@ -19,6 +19,8 @@
 namespace paceline::cli {
 namespace {
 
+constexpr int kDefaultRestarts = 3;
+
 /// Empty for a run that went its whole length.
 std::string stop_text(StopReason reason) {
   switch (reason) {
@@ -78,7 +80,6 @@ std::optional<double> time_limit_of(const std::string& text) {
 
 /// Starts the workers again from their last checkpoint each time that one is lost.
 int train_on_local_workers(Arguments arguments, const TrainOptions& options) {
-  constexpr int kDefaultRestarts = 3;
   const int restarts = arguments.restarts.value_or(kDefaultRestarts);
   const Stopwatch stopwatch;
   for (int restart = 1;; ++restart) {
@@ -142,7 +143,9 @@ Verb train_verb() {
        &Arguments::resume},
       {"--time-limit", "TIME", "Save a checkpoint and exit with 75 after this long, such as 30min",
        &Arguments::time_limit},
-      {"--restarts", "N", "With --workers: how often to go on after one is lost (default: 3)",
+      {"--restarts", "N",
+       fmt::format("With --workers: how often to go on after one is lost (default: {})",
+                   kDefaultRestarts),
        &Arguments::restarts}};
   return {"train",
           "Train a recipe and save the model",
