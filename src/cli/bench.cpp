@@ -13,16 +13,24 @@
 namespace paceline::cli {
 namespace {
 
+/// A card goes by its name alone.
+Row machine_row(const std::string& device, const std::string& simd, const std::string& threads) {
+  return {"machine", device != "cpu" ? device : fmt::format("{}, threads {}", simd, threads)};
+}
+
+std::string speed_line(double samples_per_second) {
+  return grouped(std::llround(samples_per_second)) + " samples/s\n";
+}
+
 std::string bench_text(const BenchResult& result) {
   std::vector<Row> summary{
       {"measured",
        fmt::format("steps {}, batch size {}, {:.2f} s, loss {:.4g}", grouped(result.steps),
                    result.batch_size, result.seconds, result.loss)},
       {"warm-up", "steps " + grouped(result.warmup_steps)},
-      {"machine", result.device != "cpu" ? result.device
-                                         : fmt::format("{}, threads {} of {}", result.simd,
-                                                       result.threads_used, result.threads)}};
-  const std::string speed = grouped(std::llround(result.samples_per_second)) + " samples/s\n";
+      machine_row(result.device, result.simd,
+                  fmt::format("{} of {}", result.threads_used, result.threads))};
+  const std::string speed = speed_line(result.samples_per_second);
   if (result.parallel) {
     for (const Row& row : parallel_rows(*result.parallel)) summary.push_back(row);
     return speed + table(summary, "<<");
@@ -43,11 +51,9 @@ std::string bench_text(const BenchResult& result) {
 }
 
 std::string prediction_text(const PredictionSpeed& speed) {
-  return grouped(std::llround(speed.samples_per_second)) + " samples/s\n" +
+  return speed_line(speed.samples_per_second) +
          table({{"one sample", fmt::format("{:.1f} us", speed.latency_seconds * 1e6)},
-                {"machine", speed.device != "cpu"
-                                ? speed.device
-                                : fmt::format("{}, threads {}", speed.simd, speed.threads)}},
+                machine_row(speed.device, speed.simd, std::to_string(speed.threads))},
                "<<");
 }
 

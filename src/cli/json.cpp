@@ -48,6 +48,10 @@ std::string dump(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
+std::string as_line(const json& value) {
+  return dump(value) + "\n";
+}
+
 template <class Value>
 void add_if_present(json& object, const char* key, const std::optional<Value>& value) {
   if (value) object[key] = *value;
@@ -75,13 +79,13 @@ std::string train_json(const TrainResult& result) {
   add_if_present(object, "validation", result.validation);
   add_if_present(object, "test", result.test);
   add_parallel(object, result.parallel);
-  return dump(object) + "\n";
+  return as_line(object);
 }
 
 std::string eval_json(const Evaluation& evaluation, const std::vector<std::string>& classes) {
   json object = evaluation;
   object["classes"] = classes;
-  return dump(object) + "\n";
+  return as_line(object);
 }
 
 // Written sample by sample, since a tree of them all would take many times the text's memory.
@@ -107,11 +111,11 @@ std::string predict_json(const Predictions& predictions, const Model& model) {
 std::string bench_json(const BenchResult& result) {
   json object = result;
   add_parallel(object, result.parallel);
-  return dump(object) + "\n";
+  return as_line(object);
 }
 
 std::string prediction_speed_json(const PredictionSpeed& speed) {
-  return dump(speed) + "\n";
+  return as_line(speed);
 }
 
 std::string inspect_json(const Inspection& inspection) {
@@ -122,15 +126,15 @@ std::string inspect_json(const Inspection& inspection) {
   add_if_present(object, "data", inspection.data);
   if (!inspection.classes.empty()) object["classes"] = inspection.classes;
   if (!inspection.columns.empty()) object["columns"] = inspection.columns;
-  return dump(object) + "\n";
+  return as_line(object);
 }
 
 std::string text_json(const char* key, const std::string& text) {
-  return dump({{key, text}}) + "\n";
+  return as_line({{key, text}});
 }
 
 std::string fetch_json(const std::string& name, const std::filesystem::path& folder) {
-  return dump({{"name", name}, {"path", folder.string()}}) + "\n";
+  return as_line({{"name", name}, {"path", folder.string()}});
 }
 
 }  // namespace paceline::cli
