@@ -15,6 +15,7 @@
 #include "data/cache.h"
 #include "data/images/codecs.h"
 #include "data/images/ink.h"
+#include "data/images/median.h"
 #include "data/rows.h"
 
 namespace paceline {
@@ -163,11 +164,12 @@ bool is_image_file(const std::filesystem::path& file) {
 
 Shape typical_shape(const Files& files) {
   constexpr double kLongestSide = 128;
-  std::vector<Shape> shapes = sample_shapes(files);
+  const std::vector<Shape> shapes = sample_shapes(files);
   if (shapes.empty()) return {1, 1, 1};
   const auto median = [&](int Shape::*side) {
-    std::ranges::sort(shapes, {}, side);
-    return shapes[shapes.size() / 2].*side;
+    std::vector<int> lengths(shapes.size());
+    std::ranges::transform(shapes, lengths.begin(), side);
+    return median_of(lengths);
   };
   const int height = median(&Shape::height);
   const int width = median(&Shape::width);

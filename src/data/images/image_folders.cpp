@@ -37,10 +37,9 @@ struct Listing {
     if (std::ranges::count(above, above.back()) > 1) {
       reject("{} is a link to a folder that it lies in", folder.string());
     }
-    any_visible_entry(folder, [&](const fs::directory_entry& entry) {
-      is_folder_entry(entry) ? add_tree(entry, above) : add_file(entry);
-      return false;
-    });
+    visit_entries(
+        folder, [&](const fs::path& inner) { add_tree(inner, above); },
+        [&](const fs::path& file) { add_file(file); });
   }
 };
 
@@ -88,6 +87,13 @@ std::vector<std::string> list_classes(const fs::path& folder, const Request& req
 }
 
 }  // namespace
+
+void visit_entries(const fs::path& folder, const Visit& on_folder, const Visit& on_file) {
+  any_visible_entry(folder, [&](const fs::directory_entry& entry) {
+    (is_folder_entry(entry) ? on_folder : on_file)(entry.path());
+    return false;
+  });
+}
 
 SplitReader image_folder_reader(const fs::path& folder) {
   return [folder](const Request& request) {

@@ -24,11 +24,11 @@ bool has_image(const fs::path& folder, int depth) {
 /// What is in a folder, as far as images go.
 struct Inside {
   explicit Inside(const fs::path& folder) {
-    any_visible_entry(folder, [&](const fs::directory_entry& entry) {
-      if (!is_folder_entry(entry)) has_loose_images |= is_image_file(entry);
-      if (is_folder_entry(entry) && holds_images(entry)) folders.push_back(entry);
-      return false;
-    });
+    const auto add_folder = [&](const fs::path& inner) {
+      if (holds_images(inner)) folders.push_back(inner);
+    };
+    visit_entries(folder, add_folder,
+                  [&](const fs::path& file) { has_loose_images |= is_image_file(file); });
     std::ranges::sort(folders);
   }
 

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/team.h"
+#include "data/images/median.h"
 #include "data/rows.h"
 
 namespace paceline {
@@ -12,13 +13,6 @@ namespace {
 
 constexpr size_t kMostMeasured = 100;
 constexpr int kMiddleGrey = 128;
-
-template <class Value>
-Value median_of(std::vector<Value> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
 
 /// The median of the border.
 int background_of(const Picture& grey) {
