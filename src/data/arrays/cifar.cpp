@@ -6,12 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "base/buffer.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/machine.h"
 #include "base/unicode.h"
 #include "base/wording.h"
+#include "data/content.h"
 #include "data/labels.h"
 
 namespace paceline {
@@ -99,15 +98,16 @@ StoredSplit read_batches(const std::vector<fs::path>& batches, Labels wanted) {
   const std::string origin = batches.size() == 1 ? batches.front() : folder / "data_batch_*.bin";
   size_t records = 0;
   for (const fs::path& batch : batches) records += count_records(batch);
-  require_memory(static_cast<double>(records * kImageBytes), origin);
-  const auto images = std::make_shared<Buffer<uint8_t>>(records * kImageBytes);
   std::vector<double> labels;
-  for (const fs::path& batch : batches) read_batch(batch, wanted, images->span(), labels);
+  const Content images =
+      fill_in_memory(records * kImageBytes, origin, [&](std::span<uint8_t> bytes) {
+        for (const fs::path& batch : batches) read_batch(batch, wanted, bytes, labels);
+      });
 
   StoredSplit split{{.shape = kShape,
                      .size = std::ssize(labels),
-                     .values = images->data(),
-                     .owner = images,
+                     .values = images.bytes.data(),
+                     .owner = images.owner,
                      .origin = origin}};
   if (wanted == Labels::kSkip) return split;
   set_numeric_labels(split, labels, Labels::kClasses, origin);
