@@ -22,38 +22,42 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kCheckpointStart = "checkpoint-";
-constexpr std::string_view kEarlierModelStart = "earlier-model-";
+/// Names that are `start`N`end`.
+struct Numbering {
+  std::string_view start;
+  std::string_view end;
+
+  std::string name(int64_t number) const { return fmt::format("{}{}{}", start, number, end); }
+
+  /// The N of each such entry of `folder`, highest first.
+  std::vector<int64_t> numbers_in(const fs::path& folder) const {
+    // Leaves room to count on.
+    constexpr int64_t kHighest = INT64_MAX / 2;
+    std::vector<int64_t> numbers;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      const std::string found = entry.path().filename().string();
+      if (!found.starts_with(start)) continue;
+      int64_t number = -1;
+      std::from_chars(found.data() + start.size(), found.data() + found.size(), number);
+      if (number >= 0 && number < kHighest && found == name(number)) numbers.push_back(number);
+    }
+    std::ranges::sort(numbers, std::greater());
+    return numbers;
+  }
+
+  int64_t next_in(const fs::path& folder) const {
+    const std::vector<int64_t> taken = numbers_in(folder);
+    return taken.empty() ? 1 : taken.front() + 1;
+  }
+};
+
 constexpr std::string_view kTensorsEnd = ".safetensors";
+constexpr Numbering kCheckpoints{"checkpoint-", kTensorsEnd};
+constexpr Numbering kEarlierModels{"earlier-model-", kTensorsEnd};
+/// TensorBoard reads the files that have "tfevents" in their names, in the order of those.
+constexpr Numbering kEvents{"events.out.tfevents.", ".paceline"};
 constexpr std::string_view kRecipeFileName = "recipe.toml";
 constexpr std::string_view kReportFileName = "report.html";
-/// TensorBoard reads the files that have "tfevents" in their names, in the order of those.
-constexpr std::string_view kEventsStart = "events.out.tfevents.";
-constexpr std::string_view kEventsEnd = ".paceline";
-
-/// The N of each entry of `folder` that is named `start`N`end`, highest first.
-std::vector<int64_t> numbers_in(const fs::path& folder, std::string_view start,
-                                std::string_view end) {
-  // Leaves room to count on.
-  constexpr int64_t kHighest = INT64_MAX / 2;
-  std::vector<int64_t> numbers;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename().string();
-    if (!name.starts_with(start)) continue;
-    int64_t number = -1;
-    std::from_chars(name.data() + start.size(), name.data() + name.size(), number);
-    if (number >= 0 && number < kHighest && name == fmt::format("{}{}{}", start, number, end)) {
-      numbers.push_back(number);
-    }
-  }
-  std::ranges::sort(numbers, std::greater());
-  return numbers;
-}
-
-int64_t next_number(const fs::path& folder, std::string_view start, std::string_view end) {
-  const std::vector<int64_t> taken = numbers_in(folder, start, end);
-  return taken.empty() ? 1 : taken.front() + 1;
-}
 
 bool is_present(const fs::path& file) {
   return fs::exists(fs::symlink_status(file));
@@ -82,7 +86,7 @@ RunFolder::RunFolder(const fs::path& out, const std::string& name, Use use, cons
     }
     lock();
     use == Use::kResume ? require_resumable() : require_no_run();
-    for (const std::string_view start : {kCheckpointStart, kEarlierModelStart, kRecipeFileName,
+    for (const std::string_view start : {kCheckpoints.start, kEarlierModels.start, kRecipeFileName,
                                          kReportFileName, std::string_view(kModelFileName)}) {
       remove_partial_writes(path_, start);
     }
@@ -118,28 +122,26 @@ fs::path RunFolder::report_file() const {
 }
 
 fs::path RunFolder::events_file(int64_t number) const {
-  return path_ / fmt::format("{}{}{}", kEventsStart, number, kEventsEnd);
+  return path_ / kEvents.name(number);
 }
 
 std::vector<int64_t> RunFolder::events_numbers() const {
-  return numbers_in(path_, kEventsStart, kEventsEnd);
+  return kEvents.numbers_in(path_);
 }
 
 fs::path RunFolder::checkpoint_file(int64_t step) const {
-  return path_ / fmt::format("{}{}{}", kCheckpointStart, step, kTensorsEnd);
+  return path_ / kCheckpoints.name(step);
 }
 
 std::vector<int64_t> RunFolder::checkpoint_steps() const {
-  return numbers_in(path_, kCheckpointStart, kTensorsEnd);
+  return kCheckpoints.numbers_in(path_);
 }
 
 void RunFolder::store_model(std::string_view content) const {
   if (fs::exists(model_file())) {
     const MappedFile earlier(model_file());
     if (earlier.text() == content) return;
-    const fs::path kept =
-        path_ / fmt::format("{}{}{}", kEarlierModelStart,
-                            next_number(path_, kEarlierModelStart, kTensorsEnd), kTensorsEnd);
+    const fs::path kept = path_ / kEarlierModels.name(kEarlierModels.next_in(path_));
     write_atomically(kept, earlier.text());
     log::train.info("note: the earlier model is kept as " + kept.string());
   }
@@ -148,9 +150,11 @@ void RunFolder::store_model(std::string_view content) const {
 
 void RunFolder::create_numbered(const fs::path& runs, const std::string& name) {
   fs::create_directories(runs);
+  const std::string start = name + "-";
+  const Numbering numbering{start, ""};
   // Of the runs that try one number together, mkdir lets exactly one have it.
-  for (int64_t number = next_number(runs, name + "-", ""); !created_; ++number) {
-    path_ = runs / fmt::format("{}-{}", name, number);
+  for (int64_t number = numbering.next_in(runs); !created_; ++number) {
+    path_ = runs / numbering.name(number);
     created_ = mkdir(path_.c_str(), 0777) == 0;
     if (!created_ && errno != EEXIST) throw std::system_error(errno, std::generic_category());
   }
