@@ -7,6 +7,7 @@
 #include <numeric>
 #include <thread>
 
+#include "cpu/learner_checks.h"
 #include "cpu/paths.h"
 #include "support/input_error.h"
 
@@ -184,37 +185,21 @@ TEST(CpuLearner, PassesOnAReducersExceptionAndStaysUsable) {
   EXPECT_EQ(engine.learner->gradient(batch, nullptr).loss, loss);
 }
 
-double loss_of_logit(float logit) {
-  const Case test_case = two_feature_case({{.type = LayerType::kFlatten}}, {logit});
-  const CaseLearner engine(test_case, {.batch_size = 1});
-  return engine.learner->train(engine.steps).front().loss;
+CaseLearner plain_learner(const Case& test_case) {
+  return {test_case, cpu::Options{.batch_size = test_case.batch_size}};
 }
 
 TEST(CpuLearner, LossIsExactForHugeLogitsAndShowsThoseThatAreNotFinite) {
-  EXPECT_EQ(loss_of_logit(1e4F), 1e4);
-  EXPECT_EQ(loss_of_logit(-1e4F), 0);
-  for (const float logit : {NAN, INFINITY, -INFINITY}) {
-    EXPECT_FALSE(std::isfinite(loss_of_logit(logit))) << logit;
-  }
+  testing::expect_exact_or_unbounded_loss(plain_learner);
 }
 
 TEST(CpuLearner, SaysWhichClassItTookEachSampleFor) {
-  const Case test_case = two_feature_case({{.type = LayerType::kFlatten}}, {1, -1, 0, -2, 3});
-  const CaseLearner engine(test_case, options_for(test_case, 2));
-  std::vector<int32_t> guesses(5, -1);
-  Batch batch = engine.steps.front().batch;
-  batch.guesses = guesses;
-  EXPECT_EQ(engine.learner->gradient(batch, nullptr).correct, 2);
-  EXPECT_THAT(guesses, ::testing::ElementsAre(0, 1, 0, 1, 0));
+  testing::expect_right_guesses(
+      [](const Case& test_case) { return CaseLearner(test_case, options_for(test_case, 2)); });
 }
 
 TEST(CpuLearner, BatchNormKeepsASmallVarianceBesideALargeMean) {
-  const Case test_case = two_feature_case({{.type = LayerType::kBatchNorm, .momentum = 1}},
-                                          {99'999, 100'000, 100'001});
-  const CaseLearner engine(test_case, {.batch_size = 3});
-  engine.learner->train(engine.steps);
-  EXPECT_EQ(engine.weights().at("0.running_mean").values[0], 100'000);
-  EXPECT_NEAR(engine.weights().at("0.running_var").values[0], 1, 1e-5);
+  testing::expect_small_variance_beside_large_mean(plain_learner);
 }
 
 TEST(CpuLearner, InfersTheSameBytesForOneSampleAsForManyAndSeesNewWeights) {
