@@ -50,13 +50,17 @@ def load_split(folder: Path, train: bool) -> Split:
     return Split(with_channels.transpose(0, 3, 1, 2), labels.astype(np.int64))
 
 
+def idx_bytes(values: Bytes) -> bytes:
+    header = IDX_OF_BYTES + bytes([values.ndim]) + np.array(values.shape, ">u4").tobytes()
+    return header + values.tobytes()
+
+
 def write_idx(split: Split, folder: Path) -> None:
     """As the training split of a new data set."""
     folder.mkdir(parents=True, exist_ok=True)
     arrays = {"images": split.images.transpose(0, 2, 3, 1), "labels": split.labels.astype(np.uint8)}
     for part, values in arrays.items():
-        header = IDX_OF_BYTES + bytes([values.ndim]) + np.array(values.shape, ">u4").tobytes()
-        (folder / f"train-{part}-idx{values.ndim}-ubyte").write_bytes(header + values.tobytes())
+        (folder / f"train-{part}-idx{values.ndim}-ubyte").write_bytes(idx_bytes(values))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Loading JPEG folders beside torchvision, and a large CSV file beside pandas."""
 
 import os
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -12,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from bench.data import load_split
-from bench.paceline import Paceline, output_of
+from bench.paceline import Paceline, module_command, output_of
 from bench.report import Report, markdown_table, progress
 from bench.timing import Spread
 
@@ -29,7 +28,7 @@ def _ours(paceline: Paceline, data: Path, cache: Path | None = None) -> float:
 
 
 def _peer(way: str, data: Path, threads: int) -> float:
-    return float(output_of([sys.executable, "-P", "-m", "bench.loading_peer", way, data, threads]))
+    return float(output_of([*module_command("loading_peer"), way, data, threads]))
 
 
 def _write_digits(paceline: Paceline, file: Path) -> None:

@@ -1,13 +1,12 @@
 """MNIST to 99%: the built-in recipe as a whole process, and on many seeds."""
 
 import gzip
-import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from bench.paceline import Paceline, set_flags
+from bench.paceline import Paceline, module_command, set_flags
 from bench.peer import peer_environment
 from bench.process import ProcessRun, time_process, time_training
 from bench.recipe import BUILT_IN
@@ -59,7 +58,7 @@ def race(paceline: Paceline, rounds: int) -> Report:
     theirs: dict[str, list[ProcessRun]] = {"fp32": [], "bf16": []}
     with TemporaryDirectory() as scratch:
         folder = _unpacked(paceline.data_folder("mnist"), Path(scratch))
-        script = [sys.executable, "-P", "-m", "bench.torch_script", BUILT_IN / "mnist.toml"]
+        script = [*module_command("torch_script"), BUILT_IN / "mnist.toml"]
         # Round 0 fills the file cache and is not counted.
         for number in range(rounds + 1):
             ours.append(time_training(paceline, "mnist", "--data", folder))

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -32,6 +33,11 @@ def output_of(
     if done.returncode != 0:
         raise BenchError(f"{' '.join(words)}: exit status {done.returncode}: {done.stderr.strip()}")
     return done.stdout
+
+
+def module_command(name: str) -> list[str]:
+    """Runs a module of this package, which no file of the current folder may shadow."""
+    return [sys.executable, "-P", "-m", f"bench.{name}"]
 
 
 def toml_value(value: object) -> str:

@@ -5,13 +5,13 @@ import pickle
 import select
 import signal
 import subprocess
-import sys
 from contextlib import suppress
 from typing import Any
 
 from bench.deadline import NO_DEADLINE, Deadline
 from bench.errors import BenchError, OutOfTimeError
 from bench.job import Job
+from bench.paceline import module_command
 from bench.recipe import ROOT, Recipe
 from bench.timing import Measurement, Trial
 from bench.variants import Variant
@@ -63,7 +63,7 @@ class Peer:
         self._log.parent.mkdir(parents=True, exist_ok=True)
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "bench.worker"],
+                module_command("worker"),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -2,14 +2,13 @@
 
 import json
 import statistics
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench import recipe
 from bench.errors import BenchError
-from bench.paceline import Paceline, Words, output_of, set_flags
+from bench.paceline import Paceline, Words, module_command, output_of, set_flags
 from bench.peer import peer_environment
 from bench.recipe import NETS, ROOT, Table
 from bench.report import Report, markdown_table, progress
@@ -63,7 +62,7 @@ def _rates(paceline: Paceline, path: Path, seconds: float) -> list[float]:
     """Of one process, of a worker on each of its cores, and of PyTorch's processes."""
     bench, count = ("bench", path, "--seconds", seconds), paceline.threads
     folder = paceline.data_folder(recipe.load(path).data.source)
-    ddp = [sys.executable, "-P", "-m", "bench.ddp", path, folder, count, seconds]
+    ddp = [*module_command("ddp"), path, folder, count, seconds]
     results = [
         paceline.run(*bench),
         replace(paceline, threads=1).run(*bench, "--workers", count),

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-
-def idx_bytes(array):
-    return bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes() + array.tobytes()
+from bench.data import idx_bytes
 
 
 @pytest.fixture
