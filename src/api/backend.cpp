@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "api/runtime.h"
 #include "base/error.h"
 #include "learner/custom.h"
 
@@ -13,8 +14,7 @@ Backend::Backend(const Compute& compute, LearnerFactory custom)
       batches_per_step_(compute.batches_per_step),
       // Twice, so that a worker that is lost is first named as such, and started again.
       timeout_seconds_(2 * compute.workers.timeout_seconds) {
-  if (const int count = batches_per_step_.value_or(1); count < 1 || count > kMaxBatchesPerStep)
-    reject("--batches-per-step must be from 1 to {}, not {}", kMaxBatchesPerStep, count);
+  require_within("--batches-per-step", batches_per_step_.value_or(1), 1, kMaxBatchesPerStep);
   if (custom_ && (on_card() || compute.workers.stages > 1)) {
     reject("{} needs a recipe's layers, and not a learner of one's own",
            on_card() ? "--device cuda" : "--stages");
