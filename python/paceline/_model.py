@@ -72,7 +72,7 @@ class Model:
     def predict(self, x: Inputs) -> NDArray[Any]:
         """Each sample's most probable label or, in regression, its value."""
         found = self._predict(x)[0]
-        return found if self.classes is None else self.classes[found]
+        return found if self.classes is None else self.classes.take(found)
 
     def predict_proba(self, x: Inputs) -> NDArray[np.float32]:
         """A row for each sample, with the probability of each of `classes`."""

@@ -1,5 +1,8 @@
 #include "base/team.h"
 
+#include <pthread.h>
+#include <sched.h>
+
 #include <chrono>
 #include <system_error>
 
@@ -46,6 +49,17 @@ void relax() {
 constexpr int kSpins = 200;
 constexpr std::chrono::milliseconds kYieldTime{2};
 
+/// Linux often starts a thread on its maker's core, and takes some 10 ms to move one that is so
+/// busy. That doubles a small run. The thread stays free to go anywhere.
+void move_off_own_core(std::thread& thread) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(sched_getcpu(), &others);
+  for (const cpu_set_t& cores : {others, allowed})
+    pthread_setaffinity_np(thread.native_handle(), sizeof cores, &cores);
+}
+
 }  // namespace
 
 FlushedDenormals::FlushedDenormals() : earlier_mode_(float_mode()) {
@@ -58,7 +72,8 @@ FlushedDenormals::~FlushedDenormals() {
 
 Team::Team(int size) : size_(size), spins_(size > 1 && size <= usable_cores() ? kSpins : 0) {
   try {
-    for (int thread = 1; thread < size; ++thread) threads_.emplace_back(&Team::serve, this, thread);
+    for (int thread = 1; thread < size; ++thread)
+      move_off_own_core(threads_.emplace_back(&Team::serve, this, thread));
   } catch (const std::system_error& error) {
     stop();
     fail("cannot start {} threads: {}", size, error.code().message());

@@ -156,11 +156,12 @@ def offers(paceline, *words):
 
 
 def verbs(paceline):
-    return re.findall(r"^  (\w+)", paceline.call("--help").partition("Subcommands:")[2], re.M)
+    listing = paceline.call("--help").lower().partition("subcommands:")[2]
+    return re.findall(r"^  (\w+)", listing, re.M)
 
 
 def flags(text):
-    return set(re.findall(r"^ +(?:-h,)?(--[\w-]+)", text, re.M))
+    return set(re.findall(r"^ +(?:-h, *)?(--[\w-]+)", text, re.M))
 
 
 def test_the_offers_are_those_of_the_help(paceline):
