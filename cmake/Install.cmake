@@ -56,5 +56,4 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, mpi-default-bin")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS dataset-fashion-mnist)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)  # It also has ldconfig run.
 include(CPack)
