@@ -87,6 +87,16 @@ class WorkersTest : public ::testing::Test {
                           launcher_ + " " + programs);
   }
 
+  /// Two workers whose commands differ in their last word. Debian 13's mpirun crashes on the colon
+  /// that is meant for this.
+  Outcome launch_unlike(const std::string& start, const std::string& first,
+                        const std::string& second) {
+    project_.write("worker.sh",
+                   R"sh(last=$1; [ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 0 ] || last=$2
+shift 2; exec "$@" "$last")sh");
+    return launch("-n 2 sh worker.sh " + first + " " + second + " " + program_ + " " + start);
+  }
+
   Process start(std::vector<std::string> flags) const {
     flags.insert(flags.begin(), {"train", "toy.toml", "--data=data", "--out=a", "--resume",
                                  "--json", "--set=train.checkpoint_every=20 steps"});
@@ -228,8 +238,7 @@ TEST_F(WorkersTest, AnErrorIsGivenOnceAndNotRetried) {
 
 TEST_F(WorkersTest, AWorkerThatLacksTheDataOrHasOtherDataIsNamed) {
   const auto second_reading = [&](const std::string& data) {
-    const std::string start = "-n 1 " + program_ + " train toy.toml --data ";
-    const Outcome outcome = launch(start + "data : " + start + data);
+    const Outcome outcome = launch_unlike("train toy.toml --data", "data", data);
     EXPECT_NE(outcome.status, 0);
     await_no_processes();
     return outcome.err;
@@ -244,9 +253,9 @@ TEST_F(WorkersTest, AWorkerThatLacksTheDataOrHasOtherDataIsNamed) {
 }
 
 TEST_F(WorkersTest, AWorkerThatIsStuckWhileItsHeartBeatsIsNamed) {
-  const std::string start = "-n 1 " + program_ + " train --data data --worker-timeout 0.2 ";
   run_script(project_, "mkfifo never");
-  const Outcome outcome = launch(start + "toy.toml : " + start + "never");
+  const Outcome outcome =
+      launch_unlike("train --data data --worker-timeout 0.2", "toy.toml", "never");
   EXPECT_NE(outcome.status, 0);
   // On a busy machine, so short a timeout may run out first.
   EXPECT_THAT(outcome.err,
