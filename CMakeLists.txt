@@ -1,6 +1,11 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(paceline VERSION 0.1.0 LANGUAGES CXX
   DESCRIPTION "Trains small and mid-size neural nets, fast")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Paceline needs GCC 16, but ${CMAKE_CXX_COMPILER} is "
+    "${CMAKE_CXX_COMPILER_VERSION}. See docs/install.md")
+endif()
 
 option(PACELINE_TESTS "Build the tests" OFF)
 option(PACELINE_PYTHON "Build the Python package" OFF)

@@ -2,9 +2,9 @@
 name: paceline
 channels: [conda-forge, nodefaults]
 dependencies:
-  - c-compiler
-  - cxx-compiler
-  - cmake
+  - gcc >=16
+  - gxx >=16
+  - cmake >=4.4
   - ninja
   - pkg-config
   - cli11

@@ -24,8 +24,8 @@ test_packages=(
 )
 deb_packages=(dpkg-dev file)
 neon_packages=(g++-aarch64-linux-gnu googletest qemu-user)
-fuzz_packages=(clang libclang-rt-dev)
-lint_packages=(clang-format clang-tidy doxygen shellcheck)
+fuzz_packages=(clang-22 libclang-rt-22-dev)
+lint_packages=(clang-format-22 clang-tidy-22 doxygen shellcheck)
 bench_packages=(iproute2 time "${python_packages[@]}")
 
 # install_packages PACKAGE...: needs root only if one is missing.
@@ -57,9 +57,19 @@ install_packages() {
 
 # configure FOLDER [CMAKE_OPTION]...
 configure() {
+  provide_cmake
   if [[ ${PACELINE_CUDA:=AUTO} == ON ]]; then provide_cuda; fi
   cmake -S "$root" -B "$root/$1" -G Ninja --log-level=WARNING -DPACELINE_MPI="$PACELINE_MPI" \
     -DPACELINE_CUDA="$PACELINE_CUDA" "${@:2}" >&2
+}
+
+# Debian's CMake is older than the project needs. Its makers' wheel then goes into .venv-cmake.
+provide_cmake() {
+  local python
+  printf '%s\n' "cmake version 4.4" "$(cmake --version | head -1)" | sort -VC && return
+  install_packages python3-venv
+  make_venv cmake
+  PATH=$(echo "$root"/.venv-cmake/lib/python*/site-packages/cmake/data/bin):$PATH
 }
 
 # Where there is no CUDA toolkit, makes one in .venv-cuda from NVIDIA's wheels, and tells CMake.

@@ -1,5 +1,5 @@
 # cmake -S . -B build -DCMAKE_PREFIX_PATH=WHERE-PACELINE-IS-INSTALLED && cmake --build build
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(paceline_examples LANGUAGES CXX)
 
 find_package(paceline 0.1 REQUIRED)

@@ -11,7 +11,7 @@ add_library(libpaceline SHARED $<TARGET_OBJECTS:paceline_api>)
 add_library(paceline::paceline ALIAS libpaceline)
 target_link_libraries(libpaceline PRIVATE paceline_api)
 target_link_options(libpaceline PRIVATE LINKER:--no-undefined)
-target_compile_features(libpaceline INTERFACE cxx_std_20)
+target_compile_features(libpaceline INTERFACE cxx_std_23)
 target_include_directories(libpaceline INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(libpaceline PROPERTIES

@@ -115,9 +115,10 @@ Offers within(const Verb& verb, const Place& place, const std::string& typed) {
     if (!positionals.empty() && positionals.back().repeats())
       return values_of(positionals.back(), typed);
   }
-  Options flags = verb.flags();
-  flags.push_back(help_flag());
-  return place.flags_ended ? Offers{} : names_of(flags);
+  if (place.flags_ended) return {};
+  Offers offers = names_of(verb.flags());
+  offers.values.merge(names_of({help_flag()}).values);
+  return offers;
 }
 
 Offers first_words(const std::string& typed) {

@@ -1,6 +1,6 @@
 # The CPU back end and its tests alone, for `scripts/test --neon`. They are built from sources and
 # headers only, so that no Arm build of any library is needed.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(paceline_neon LANGUAGES C CXX)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)

@@ -14,7 +14,8 @@ namespace {
 
 using Values = std::vector<double>;
 
-const Values& trainable(const std::string& name, Pass& pass) {
+const Values& trainable(std::string_view text, Pass& pass) {
+  const std::string name(text);
   pass.weights_met = true;
   return pass.tensors->at(name);
 }

@@ -16,7 +16,10 @@ function __paceline_offers
     set -l answer (__paceline_answer)
     string join \n -- "$answer[2]"$answer[3..]
     if test "$answer[1]" = folders
-        __fish_complete_directories
+        set -l typed (commandline --current-token --cut-at-cursor)
+        set -l lead_length (string length -- "$answer[2]")
+        set -l folder (string sub --start (math $lead_length + 1) -- "$typed")
+        string join \n -- "$answer[2]"(__fish_complete_directories "$folder")
     end
 end
 

@@ -7,7 +7,8 @@ if(CUDAToolkit_FOUND)
   include(CheckLanguage)
   check_language(CUDA)
 endif()
-set(hints HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_DIR})
+cmake_path(GET CUDA_cublasLt_LIBRARY PARENT_PATH toolkit_libraries)
+set(hints HINTS ${CUDAToolkit_INCLUDE_DIRS} ${toolkit_libraries})
 find_path(CUDNN_INCLUDE_DIR cudnn_graph.h ${hints})
 if(CUDNN_INCLUDE_DIR)
   file(STRINGS ${CUDNN_INCLUDE_DIR}/cudnn_graph.h cudnn_plans_ahead REGEX ENGINEHEUR_DEVICEPROP)
@@ -19,7 +20,7 @@ find_library(NCCL_LIBRARY nccl ${hints})
 if(NOT CUDAToolkit_FOUND)
   set(missing "the CUDA toolkit, 12 or later,")
 elseif(NOT CMAKE_CUDA_COMPILER)
-  set(missing "an nvcc that works with this C++ compiler")
+  set(missing "an nvcc that works with this C++ compiler, or with one that CUDAHOSTCXX names,")
 elseif(NOT cudnn_plans_ahead OR NOT CUDNN_LIBRARY)
   set(missing "cuDNN 9.8 or later")
 elseif(NOT NCCL_INCLUDE_DIR OR NOT NCCL_LIBRARY)
@@ -39,9 +40,10 @@ endif()
 # Machine code for Ampere, which Ada runs too, and for Hopper; PTX for all that is newer.
 set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "The cards to compile for")
 enable_language(CUDA)
-set(CMAKE_CUDA_STANDARD 20)
+# nvcc may have an older host compiler, whose C++ library must not take the place of ours.
+set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES)
+set(CMAKE_CUDA_STANDARD 20)  # The newest that nvcc 13.0 has.
 set(CMAKE_CUDA_EXTENSIONS OFF)
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows it from 3.25.2 on.
 
 add_library(paceline_nvidia STATIC
   blas.cpp calls.cpp collective.cpp conv_plans.cpp descriptor.cpp dnn.cpp)
