@@ -55,8 +55,7 @@ void bind(nb::module_& module) {
   module.def("is_launched", is_launched);
   module.def("failed_together", failed_together, unlocked);
   module.def("worker_rank", worker_rank);
-  module.def(
-      "join_workers", [] { return join_workers(); }, unlocked);
+  module.def("join_workers", [] { return join_workers(); }, unlocked);
   module.def("leave_workers", leave_workers, unlocked);
   module.def("abort_workers", abort_workers, unlocked);
 }

@@ -48,11 +48,11 @@ class Survey {
       if (kinds[place] == CellKind::kUnread) judge_numbers(numbers, place);
     }
     for (const size_t place : table_.unnamed) {
-      if (std::ranges::count(data_.ignore, name_of(place)) == 0 &&
+      if (!std::ranges::contains(data_.ignore, name_of(place)) &&
           layout_.columns[place].use == Use::kIgnored)
         ignore(place, "has no name");
     }
-    if (std::ranges::count(kinds, CellKind::kText) == 0) return;
+    if (!std::ranges::contains(kinds, CellKind::kText)) return;
     const Cells texts = read_cells(table_, kinds, request_);
     for (size_t place = 0; place < kinds.size(); ++place) {
       if (kinds[place] == CellKind::kText) judge_texts(texts.texts(place), place);

@@ -113,7 +113,7 @@ BenchResult bench_as_worker(const Setup& setup, const BenchOptions& options, Com
   if (result.parallel) return result;
   const auto ops = treadmill.profile(std::min(options.seconds, kProfileSeconds));
   result.peak_gflops = backend.measure_peak_flops(result.threads, Precision::kFp32) / 1e9;
-  if (std::ranges::count(ops, Precision::kBf16, &OpProfile::precision) > 0) {
+  if (std::ranges::contains(ops, Precision::kBf16, &OpProfile::precision)) {
     result.peak_bf16_gflops = backend.measure_peak_flops(result.threads, Precision::kBf16) / 1e9;
   }
   result.ops = op_speeds(ops, result);

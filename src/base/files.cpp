@@ -70,7 +70,7 @@ void with_regular_file(const char* path, const Use& use) {
   try {
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
     const Descriptor file(path, O_RDONLY | O_NONBLOCK);
-    struct stat status {};
+    struct stat status{};
     checked(fstat(file.number(), &status));
     if (S_ISDIR(status.st_mode)) reject("{} is a folder, where a file is needed", path);
     if (!S_ISREG(status.st_mode)) reject("{} is not a regular file", path);
@@ -106,7 +106,7 @@ MappedFile::~MappedFile() {
 }
 
 std::string stamp_of(const char* path) {
-  struct stat status {};
+  struct stat status{};
   return stat(path, &status) == 0 ? stamp_in(status) : "absent";
 }
 

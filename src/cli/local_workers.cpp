@@ -34,7 +34,7 @@ std::atomic<int> reported{kNoReport};
 
 void listen_for_reports() {
   reported = kNoReport;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = [](int /*signal*/, siginfo_t* info, void* /*context*/) {
     int none = kNoReport;
     if (info->si_code == SI_QUEUE) reported.compare_exchange_strong(none, info->si_value.sival_int);

@@ -33,7 +33,7 @@ Offers keys_in(std::string_view section, std::string_view typed) {
   std::string_view index = typed.starts_with(kLayers) ? typed.substr(kLayers.size()) : "";
   index = index.substr(0, index.find_first_not_of("0123456789"));
   Offers offers;
-  if (typed.find('=') != std::string_view::npos) return offers;
+  if (typed.contains('=')) return offers;
   for (const auto& [declared, meaning] : recipe_key_meanings()) {
     std::string key = declared;
     if (key.starts_with(kLayers)) key.replace(kLayers.size(), 1, index.empty() ? "0" : index);
@@ -44,7 +44,7 @@ Offers keys_in(std::string_view section, std::string_view typed) {
 
 Offers values_of(const Option& option, std::string_view typed) {
   const std::string& name = option.is_flag() ? option.value : option.name;
-  const auto is_one_of = [&](const Words& names) { return std::ranges::count(names, name) > 0; };
+  const auto is_one_of = [&](const Words& names) { return std::ranges::contains(names, name); };
   if (const size_t key = name.find("KEY=VALUE"); key != std::string::npos)
     return keys_in(name.substr(0, key), typed);
   Offers offers;

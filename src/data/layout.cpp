@@ -33,7 +33,7 @@ void reject_unreadable_kind(const fs::path& file) {
   reject_pickled_cifar(file);
   const auto is_one_of = [extension =
                               extension_of(file)](std::initializer_list<std::string_view> known) {
-    return std::ranges::count(known, extension) > 0;
+    return std::ranges::contains(known, extension);
   };
   if (is_one_of({".zip", ".tar", ".tgz"}) || file.stem().extension() == ".tar") {
     reject("{} is an archive; unpack it, and name the folder", file.string());

@@ -39,8 +39,8 @@ std::vector<std::string> words_of(std::string_view name) {
 }
 
 std::optional<Holds> holds_of(std::string_view word) {
-  if (std::ranges::count(kSampleWords, word) > 0) return Holds::kSamples;
-  if (std::ranges::count(kLabelWords, word) > 0) return Holds::kLabels;
+  if (std::ranges::contains(kSampleWords, word)) return Holds::kSamples;
+  if (std::ranges::contains(kLabelWords, word)) return Holds::kLabels;
   return std::nullopt;
 }
 

@@ -51,7 +51,7 @@ Window window_of(const Layer& layer) {
 }
 
 /// How many places the window takes along one axis; 0 if it does not fit.
-int64_t window_count(const PlacedLayer& placed, int64_t length, int Extent::*axis) {
+int64_t window_count(const PlacedLayer& placed, int64_t length, int Extent::* axis) {
   const Window& window = placed.window;
   const int64_t stride = window.stride.*axis;
   const int64_t room = length + window.before.*axis + window.after.*axis - window.size.*axis +

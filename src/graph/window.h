@@ -25,7 +25,7 @@ struct Window {
   bool operator==(const Window&) const = default;
 
   /// Of window number `index`, over an input of that length.
-  PACELINE_ELEMENTWISE Reach reach(int Extent::*axis, int index, int length) const {
+  PACELINE_ELEMENTWISE Reach reach(int Extent::* axis, int index, int length) const {
     const int begin = index * stride.*axis - before.*axis;
     const int end = std::min(begin + size.*axis, length + after.*axis);
     return {std::max(begin, 0), std::min(end, length) - std::max(begin, 0), end - begin};

@@ -13,7 +13,7 @@ inline std::vector<Layer*> layers_of_type(std::vector<Layer>& layers,
                                           std::initializer_list<LayerType> types) {
   std::vector<Layer*> found;
   for (Layer& layer : layers) {
-    if (std::ranges::count(types, layer.type) > 0) found.push_back(&layer);
+    if (std::ranges::contains(types, layer.type)) found.push_back(&layer);
     for (std::vector<Layer>* branch : {&layer.layers, &layer.shortcut})
       std::ranges::copy(layers_of_type(*branch, types), std::back_inserter(found));
   }

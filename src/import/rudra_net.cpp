@@ -174,7 +174,7 @@ class NetBuilder {
 };
 
 /// Returns the first value that is not 0, and leaves each layer with its multiple of that.
-double factor_out(const std::vector<Layer*>& layers, Multipliers Layer::*member) {
+double factor_out(const std::vector<Layer*>& layers, Multipliers Layer::* member) {
   double unit = 0;
   for (const Layer* layer : layers) {
     if (unit == 0) unit = (layer->*member).weights;

@@ -32,7 +32,7 @@ std::string with_plain_line_ends(std::string_view text) {
 Source read_source(const fs::path& path) {
   std::string stamp;
   const std::string text = read_file(path.c_str(), kMaxSourceBytes + 1, stamp);
-  if (text.find('\0') != std::string::npos)
+  if (text.contains('\0'))
     reject("{} is binary or UTF-16; import takes text in UTF-8", path.string());
   if (text.size() > kMaxSourceBytes)
     reject("{} is larger than import takes ({})", path.string(), format_bytes(kMaxSourceBytes));

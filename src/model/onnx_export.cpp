@@ -157,7 +157,7 @@ class Exporter {
   /// How far a pool's last window reaches past the padding. It stands in for ceil_mode, on whose
   /// last window runtimes disagree.
   static Extent overhang_of(const PlacedLayer& pool) {
-    const auto along = [&window = pool.window](int Extent::*axis, int input, int output) {
+    const auto along = [&window = pool.window](int Extent::* axis, int input, int output) {
       const int reach = (output - 1) * window.stride.*axis + window.size.*axis;
       return std::max(0, reach - (window.before.*axis + input + window.after.*axis));
     };

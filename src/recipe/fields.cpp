@@ -27,7 +27,7 @@ std::optional<double> real_in(const Value& value, double least, double most) {
 std::optional<std::string> text_in(const Value& value) {
   const auto* quoted = value.as<std::string>();
   const std::string& found = quoted != nullptr ? *quoted : value.word;
-  if (found.empty() || found.find('\0') != std::string::npos) return std::nullopt;
+  if (found.empty() || found.contains('\0')) return std::nullopt;
   return found;
 }
 

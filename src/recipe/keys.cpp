@@ -289,7 +289,7 @@ Table table_of(Settings& settings) {
 }
 
 bool Table::applies(const Key& key) const {
-  return key.types.empty() || std::ranges::count(key.types, type(), toml_string) > 0;
+  return key.types.empty() || std::ranges::contains(key.types, type(), toml_string);
 }
 
 }  // namespace paceline

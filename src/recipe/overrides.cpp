@@ -39,7 +39,7 @@ Value bare_word(std::string_view text, const std::string& origin) {
   Value value = toml_value(toml_string(text), origin);
   try {
     // In TOML "1#2" is a number and a comment, but here it is a name.
-    if (text.find('#') == std::string_view::npos) value = toml_value(text, origin);
+    if (!text.contains('#')) value = toml_value(text, origin);
   } catch (const InputError&) {
     // People type ".5", which TOML does not allow.
     if (const std::optional<double> number = number_in<double>(text)) value.scalar = *number;

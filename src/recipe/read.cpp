@@ -19,8 +19,8 @@ std::string dotted(const std::string& path, const std::string& name) {
 }
 
 bool declares(const Table& table, const std::string& name) {
-  return std::ranges::count(table.keys, name, &Key::name) > 0 ||
-         std::ranges::count(table.sections, name, &Table::name) > 0;
+  return std::ranges::contains(table.keys, name, &Key::name) ||
+         std::ranges::contains(table.sections, name, &Table::name);
 }
 
 /// The keys and sections that may be written, given the table's type.
@@ -37,7 +37,7 @@ std::vector<std::string> usable_names(const Table& table) {
 std::string hint_for(const Field& field, const Value& value) {
   const Value* type = value.find("type");
   const auto* word = (type != nullptr ? *type : value).as<std::string>();
-  if (word == nullptr || field.choices.size() < 2 || std::ranges::count(field.choices, *word) > 0)
+  if (word == nullptr || field.choices.size() < 2 || std::ranges::contains(field.choices, *word))
     return "";
   if (word->ends_with("softmax"))
     return "; the loss cross_entropy includes the softmax, so leave it out";
@@ -109,7 +109,7 @@ class Reader {
                dotted(path, excerpt(entry.key)), likely_key(entry.key, usable, path),
                joined(usable));
       }
-      if (!lacks_type && std::ranges::count(usable, entry.key) == 0) {
+      if (!lacks_type && !std::ranges::contains(usable, entry.key)) {
         dismiss_foreign_key(table, written, entry, path);
       }
     }

@@ -168,7 +168,7 @@ void RunFolder::lock() {
   // Any other failure means a file system without locks, as some clusters have.
   const bool taken = flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   // A lock on a file that its last holder has just removed would exclude nobody.
-  struct stat status {};
+  struct stat status{};
   if (taken || fstat(file, &status) != 0 || status.st_nlink == 0) {
     close(file);
     reject("{} is in use by another run; choose another folder with --out", path_.string());

@@ -18,7 +18,7 @@ bool sets_length(std::string_view key) {
   constexpr std::string_view kKeys[] = {"train.epochs", "train.steps", "schedule.stop_below",
                                         "early_stopping.patience",
                                         "early_stopping.patience_increase"};
-  return std::ranges::count(kKeys, key) > 0;
+  return std::ranges::contains(kKeys, key);
 }
 
 }  // namespace

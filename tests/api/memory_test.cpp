@@ -52,9 +52,7 @@ TEST_F(MemoryTest, TheModelOutlivesTheRunAndServesSeveralThreads) {
 }
 
 TEST_F(MemoryTest, AViewThatDoesNotFitItsNumbersIsRefused) {
-  EXPECT_THAT(input_error_of([&] {
-                view_of(pixels_, {30, 3, 4});
-              }),
+  EXPECT_THAT(input_error_of([&] { view_of(pixels_, {30, 3, 4}); }),
               HasSubstr("has 360 numbers, not 270"));
   const Model model = train_with({}).model.value();
   const auto error_with = [&](const auto& change) {

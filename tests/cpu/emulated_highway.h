@@ -92,8 +92,7 @@ PACELINE_LANEWISE(F, ConcatEven(F, const F& b, const F& a), (i < 8 ? a : b)[i * 
 PACELINE_LANEWISE(F, ConcatOdd(F, const F& b, const F& a), (i < 8 ? a : b)[i * 2 % 16 + 1])
     // clang-format on
 
-    inline void
-    operator+=(F& a, const F& b) {
+    inline void operator+=(F& a, const F& b) {
   a = a + b;
 }
 

@@ -120,9 +120,7 @@ TEST(Preprocessing, RefusesAnotherShapeOrScale) {
   EXPECT_NO_THROW(require_compatible({.shape = {1, 2, 2}}, fitted));
   EXPECT_THAT(input_error_of([&] { require_compatible({Shape::features(4)}, fitted); }),
               HasSubstr("have shape 4, but the model takes 1x2x2"));
-  EXPECT_THAT(input_error_of([&] {
-                require_compatible({{1, 2, 2}, Element::kFloat}, fitted);
-              }),
+  EXPECT_THAT(input_error_of([&] { require_compatible({{1, 2, 2}, Element::kFloat}, fitted); }),
               HasSubstr("are floats, but the model was trained on bytes"));
 }
 

@@ -1,5 +1,6 @@
 # The CPU back end and its tests alone, for `scripts/test --neon`. They are built from sources and
-# headers only, so that no Arm build of any library is needed.
+# headers only, so that no Arm build of any library is needed. Debian's cross compiler is older than
+# the project's, so these sources keep to what it has.
 cmake_minimum_required(VERSION 4.4)
 project(paceline_neon LANGUAGES C CXX)
 

@@ -63,7 +63,9 @@ TEST(RunFolder, IsExclusiveUntilReleased) {
 
 TEST(RunFolder, LeavesAFolderThatWasThereAsItWas) {
   const ScratchFolder scratch;
-  { const RunFolder folder(scratch.path(), "net"); }
+  {
+    const RunFolder folder(scratch.path(), "net");
+  }
   EXPECT_TRUE(fs::is_empty(scratch.path()));
 }
 

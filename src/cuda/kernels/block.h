@@ -26,14 +26,11 @@ struct Terms {
 /// `finish(output, total)` takes that of all. If it takes Terms as well, all the threads of the sum
 /// call it. `kTermsAdjacent` says whether terms lie side by side in memory, or outputs do.
 template <class Body>
-concept Sum = requires {
-  typename Body::Total;
-};
+concept Sum = requires { typename Body::Total; };
 
 template <class Body>
-concept FinishesTogether = requires(Body body, typename Body::Total total) {
-  body.finish(0, total, Terms{});
-};
+concept FinishesTogether =
+    requires(Body body, typename Body::Total total) { body.finish(0, total, Terms{}); };
 
 /// How a launch is cut into blocks. For a Sum, it decides the order of the additions.
 struct Cut {

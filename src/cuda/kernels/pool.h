@@ -112,7 +112,7 @@ struct PoolBackward {
   };
 
   /// Among so many windows along that axis.
-  PACELINE_ELEMENTWISE Covering covering(int Extent::*axis, int index, int windows) const {
+  PACELINE_ELEMENTWISE Covering covering(int Extent::* axis, int index, int windows) const {
     const Window& window = pooling.window;
     const int padded = index + window.before.*axis;
     const int stride = window.stride.*axis;

@@ -168,7 +168,7 @@ class NvidiaCard final : public Card {
   }
 
   template <class Library>
-  Library& library(Lane lane, std::optional<Library> LaneState::*member) {
+  Library& library(Lane lane, std::optional<Library> LaneState::* member) {
     cudaStream_t own = stream(lane);
     std::optional<Library>& started = lanes_[static_cast<int>(lane)].*member;
     return started ? *started : started.emplace(own);

@@ -75,7 +75,7 @@ bool is_acceptable(const Descriptor& configuration, const Convolution& convoluti
   const auto behaviour =
       engine.values<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, kMostNotes);
   // Compiling an engine takes longer than a small net trains.
-  const bool compiles = std::ranges::count(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) > 0;
+  const bool compiles = std::ranges::contains(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION);
   // For gradients, engine 0 is the plain loop that takes any shape. It can head what is left.
   const bool is_plain = convolution.result != Operand::kOutput &&
                         engine.values<int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, 1).at(0) == 0;

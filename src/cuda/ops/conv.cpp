@@ -16,7 +16,7 @@ Input as_one_pixel(Input input) {
 
 /// Before the pool, with any rows and columns that it leaves out.
 Shape products_shape(const Shape& input, const Window& window, int filters) {
-  const auto along = [&](int Extent::*axis, int length) {
+  const auto along = [&](int Extent::* axis, int length) {
     return (length + window.before.*axis + window.after.*axis - window.size.*axis) /
                window.stride.*axis +
            1;

@@ -74,7 +74,7 @@ Classes read_class_names(const fs::path& path) {
     if (!is_utf8(name) || without_controls(name) != name) {
       reject("{}: the name of class {} is not plain UTF-8 text", path.string(), names.size());
     }
-    if (std::ranges::count(names, name) > 0) {
+    if (std::ranges::contains(names, name)) {
       reject("{} names two classes \"{}\"", path.string(), excerpt(name));
     }
     names.push_back(name);

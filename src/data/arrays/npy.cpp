@@ -29,7 +29,7 @@ class Dictionary {
   /// What lies between the first character of that value and `closer`.
   std::string_view enclosed(std::string_view key, char closer) const {
     const std::string_view value = value_of(key).substr(1);
-    if (value.find(closer) == std::string_view::npos) reject_header();
+    if (!value.contains(closer)) reject_header();
     return value.substr(0, value.find(closer));
   }
 

@@ -140,7 +140,7 @@ bool is_worth_caching(const Files& files, size_t size) {
 
 /// Leaves the sound ones in `files`.
 void drop_broken(Files& files, std::span<const uint8_t> sound, const std::string& origin) {
-  if (std::ranges::count(sound, 0) == 0) return;
+  if (!std::ranges::contains(sound, 0)) return;
   Files kept;
   Files broken;
   for (size_t index = 0; index < files.size(); ++index)
@@ -166,7 +166,7 @@ Shape typical_shape(const Files& files) {
   constexpr double kLongestSide = 128;
   const std::vector<Shape> shapes = sample_shapes(files);
   if (shapes.empty()) return {1, 1, 1};
-  const auto median = [&](int Shape::*side) {
+  const auto median = [&](int Shape::* side) {
     std::vector<int> lengths(shapes.size());
     std::ranges::transform(shapes, lengths.begin(), side);
     return median_of(lengths);

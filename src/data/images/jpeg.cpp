@@ -25,7 +25,7 @@ namespace {
 void on_message(jpeg_common_struct* state, int level) {
   constexpr std::array kHarmless{JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR, JWRN_ADOBE_XFORM,
                                  JWRN_NOT_SEQUENTIAL};
-  if (level < 0 && std::ranges::count(kHarmless, state->err->msg_code) == 0) on_error(state);
+  if (level < 0 && !std::ranges::contains(kHarmless, state->err->msg_code)) on_error(state);
 }
 
 class JpegReader {

@@ -164,7 +164,7 @@ class Encoder {
   void add_mark(const Column& column, size_t place, int64_t first_feature) {
     const Texts& texts = cells_.texts(place);
     Mark& mark = marks_.emplace_back(Mark{texts.codes().data(), categories_of(texts, column)});
-    if (std::ranges::count(mark.targets, kUnknown) > 0) warn_of_unknown(mark, place);
+    if (std::ranges::contains(mark.targets, kUnknown)) warn_of_unknown(mark, place);
     for (int32_t& target : mark.targets) {
       if (target != kUnknown) target = place_in_sample(first_feature + target, shape_);
     }

@@ -172,7 +172,7 @@ int64_t lead_of_text(Records records, size_t column) {
 
 bool is_named_as_label(std::string_view name) {
   constexpr std::string_view kNames[] = {"label", "labels", "target", "class", "y"};
-  return std::ranges::count(kNames, lower_case(name)) > 0;
+  return std::ranges::contains(kNames, lower_case(name));
 }
 
 bool is_named_as_id(const std::string& name) {

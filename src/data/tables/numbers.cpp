@@ -144,7 +144,7 @@ bool is_missing(std::string_view cell) {
                                            "-nan", "null", "none",   "\\n",   "?",    "-",
                                            "--",   ".",    "\u2013", "\u2014"};
   constexpr size_t kLongest = 4;
-  return cell.size() <= kLongest && std::ranges::count(kMissing, lower_case(cell)) > 0;
+  return cell.size() <= kLongest && std::ranges::contains(kMissing, lower_case(cell));
 }
 
 }  // namespace paceline

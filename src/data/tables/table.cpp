@@ -97,7 +97,7 @@ class TableReader {
     const size_t place = label_place();
     const auto is_class = [&](const std::string& text) {
       return is_missing(text) || request_.classes.empty() ||
-             std::ranges::count(request_.classes, plain_name(text)) > 0;
+             std::ranges::contains(request_.classes, plain_name(text));
     };
     const std::deque<std::string>& labels = cells_.texts(place).distinct();
     const bool takes_id =
@@ -185,7 +185,7 @@ class TableReader {
       if (names[texts.codes()[row]].empty()) reject_empty_label(row);
     }
     set_coded_labels(split, texts.codes(), names);
-    if (request_.form || std::ranges::count(names, "NA") == 0) return;
+    if (request_.form || !std::ranges::contains(names, "NA")) return;
     log::data.warn(
         table_.name +
         " has the label \"NA\", which counts as a class; remove its rows if it means none");
@@ -223,7 +223,7 @@ class TableReader {
 
 bool is_table_file(const std::filesystem::path& file) {
   constexpr std::string_view kExtensions[] = {".csv", ".tsv", ".tab", ".txt", ".data", ".test"};
-  return std::ranges::count(kExtensions, extension_of(file)) > 0;
+  return std::ranges::contains(kExtensions, extension_of(file));
 }
 
 std::optional<std::string> withheld_label(const std::filesystem::path& train,

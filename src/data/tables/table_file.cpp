@@ -136,7 +136,7 @@ void reject_totals(const TableFile& table, Records first_records, const Request&
   std::string_view word = body.substr(start, body.find(table.delimiter, start) - start);
   word = word.substr(std::min(word.find_first_not_of("\" "), word.size()));
   word = word.substr(0, word.find_last_not_of("\" :") + 1);
-  if (start == 0 || std::ranges::count(kWords, lower_case(word)) == 0) return;
+  if (start == 0 || !std::ranges::contains(kWords, lower_case(word))) return;
   const auto is_earlier_sample = [&](const Record& record) {
     return record.from.data() < &body[start] && record.cells[0] == word;
   };
@@ -157,7 +157,7 @@ std::string TableFile::place_of(int64_t line, size_t column) const {
 TableFile open_table(const std::filesystem::path& path, const Request& request) {
   TableFile table{.name = path.string(), .content = read_maybe_gzipped(path)};
   std::string_view text = without_byte_order_mark(table.content.text());
-  if (text.substr(0, 1000).find('\0') != std::string_view::npos) {
+  if (text.substr(0, 1000).contains('\0')) {
     reject("{} is not UTF-8 text, but UTF-16 or binary; save it as \"CSV UTF-8\"", table.name);
   }
   // Excel takes this line for the delimiter.
