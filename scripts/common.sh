@@ -25,7 +25,7 @@ test_packages=(
 deb_packages=(dpkg-dev file)
 neon_packages=(g++-aarch64-linux-gnu googletest qemu-user)
 fuzz_packages=(clang-22 libclang-rt-22-dev)
-lint_packages=(clang-format-22 clang-tidy-22 doxygen shellcheck)
+lint_packages=(clang-format-22 clang-tidy-22 doxygen libclang-rt-22-dev shellcheck)
 bench_packages=(iproute2 time "${python_packages[@]}")
 
 # install_packages PACKAGE...: needs root only if one is missing.

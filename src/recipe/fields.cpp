@@ -33,7 +33,7 @@ std::optional<std::string> text_in(const Value& value) {
 
 template <class Member, class Found>
 bool store(Member& member, const std::optional<Found>& found) {
-  if (found) member = static_cast<Member>(*found);
+  if (found) member = static_cast<Member>(*found);  // NOLINT(bugprone-optional-value-conversion)
   return found.has_value();
 }
 

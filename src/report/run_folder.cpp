@@ -105,7 +105,7 @@ void RunFolder::remove_if_unused(const fs::path& folder) {
     RunFolder claimed(folder, "");
     claimed.created_ = true;
   } catch (const InputError&) {
-    // It holds a run, or another has claimed it.
+    return;  // It holds a run, or another has claimed it.
   }
 }
 

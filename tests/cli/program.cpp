@@ -21,7 +21,7 @@ export PACELINE_DATA="$PWD/sets" XDG_CACHE_HOME="$PWD/cache" PACELINE_MIRROR="fi
 paceline() {{ '{}' "$@"; }}
 ({}) >stdout 2>stderr)",
       project.path().string(), PACELINE_PROGRAM, script);
-  const int status = std::system(whole.c_str());
+  const int status = std::system(whole.c_str());  // NOLINT(bugprone-command-processor)
   return {WEXITSTATUS(status), project.read("stdout"), project.read("stderr")};
 }
 

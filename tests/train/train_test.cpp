@@ -285,6 +285,7 @@ TEST_F(LoopTest, ChangesTheBatchSizeWithTheEpoch) {
   settings_.train.batch_size.changes[1] = 7;
   run(6);
   std::vector<size_t> sizes;
+  sizes.reserve(learner_.batches.size());
   for (const ScriptedLearner::Seen& batch : learner_.batches) sizes.push_back(batch.rows.size());
   EXPECT_THAT(sizes, ElementsAre(4, 4, 2, 7, 3, 7));
 }

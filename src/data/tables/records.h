@@ -45,6 +45,7 @@ class RecordReader {
 
   /// After each cell: whether its record has another.
   bool continues() {
+    // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions)
     if (next_ != end_ && *next_++ == delimiter_) return true;
     if (next_[-1] == '\r' && next_ != end_ && *next_ == '\n') ++next_;
     ++line_;

@@ -35,6 +35,7 @@ class Texts {
 
   void append(const Texts& later) {
     std::vector<int32_t> own_codes;
+    own_codes.reserve(later.distinct_.size());
     for (const std::string& text : later.distinct_) own_codes.push_back(code_of(text));
     for (const int32_t code : later.codes_) codes_.push_back(own_codes[code]);
   }

@@ -75,6 +75,7 @@ struct ClassFigures {
 Html classes_card(const Examined& examined, const Classes& classes) {
   const Confusion& confusion = examined.scores.confusion;
   std::vector<ClassFigures> figures;
+  figures.reserve(classes.size());
   for (size_t label = 0; label < classes.size(); ++label)
     figures.push_back({label, confusion[label][label], sum_of(confusion[label])});
   for (const std::vector<int64_t>& row : confusion) {
