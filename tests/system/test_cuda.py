@@ -147,7 +147,7 @@ def test_without_the_module_only_inspect_takes_cuda(card, monkeypatch, tmp_path)
     assert not Path("runs").exists()
     assert "on the card" in card.call("inspect", "net.toml", "--data=data.npz", CUDA)
     Path("libpaceline_cuda.so").write_text("")
-    assert "cannot load CUDA" in card.refusal("eval", "missing", "data.npz", CUDA)
+    assert "cannot load CUDA" in card.refusal("eval", card.fit("data.npz", 3), "data.npz", CUDA)
 
 
 @pytest.mark.skipif(not (BUILD / "libpaceline_cuda.so").exists(), reason="this build has no CUDA")
