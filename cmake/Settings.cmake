@@ -6,8 +6,10 @@ endif()
 
 # conda's compiler goes with conda's libraries, but CMake would look for headers in /usr first.
 set(conda "$ENV{CONDA_PREFIX}")
-cmake_path(IS_PREFIX conda ${CMAKE_CXX_COMPILER} compiler_is_condas)
-if(conda AND compiler_is_condas)
+if(conda)
+  cmake_path(IS_PREFIX conda ${CMAKE_CXX_COMPILER} compiler_is_condas)
+endif()
+if(compiler_is_condas)
   list(APPEND CMAKE_PREFIX_PATH ${conda})
 endif()
 
