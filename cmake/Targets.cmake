@@ -7,6 +7,14 @@ function(paceline_library name)
   target_link_libraries(paceline_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
+# paceline_stand_alone(TARGET) gives it a hidden copy of the C++ runtime, so that a package runs
+# where the system's is older than the compiler's. The sanitizers must see the real one.
+function(paceline_stand_alone target)
+  if(NOT PACELINE_SANITIZE)
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
+  endif()
+endfunction()
+
 # paceline_schema(NAME) builds NAME.proto as paceline_NAME_schema, whose header is <NAME.pb.h>.
 function(paceline_schema name)
   # From version 22 on, only its own package names the libraries that it needs. Debian has none.

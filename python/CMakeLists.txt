@@ -8,5 +8,4 @@ nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
   bindings/train.cpp)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(_core PRIVATE paceline_api)
-# PyTorch and TensorBoard bring other versions of our libraries into the process.
-target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+paceline_stand_alone(_core)

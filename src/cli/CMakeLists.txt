@@ -18,6 +18,7 @@ target_include_directories(paceline_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(paceline main.cpp)
 target_link_libraries(paceline PRIVATE paceline_cli CLI11::CLI11)
+paceline_stand_alone(paceline)
 set_target_properties(paceline PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # CLI11 takes far longer to optimise than to run.
 target_compile_options(paceline PRIVATE -O0)

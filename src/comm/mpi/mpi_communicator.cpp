@@ -9,6 +9,8 @@
 #include <thread>
 #include <utility>
 
+#include "base/stopwatch.h"
+
 namespace paceline::mpi {
 namespace {
 
@@ -57,15 +59,15 @@ int count_of(auto values) {
 /// caller computes. It sleeps in between: one that spun would fight the caller for its core.
 class Courier {
  public:
+  /// After a run that went well, all has arrived. After an error, peers may never answer.
   ~Courier() {
-    // After an error the job is about to be aborted, and peers may never answer.
-    if (std::uncaught_exceptions() == 0) {
-      finish([](const Errand&) { return true; });
-      return;
-    }
-    // MPI may read the messages until then.
-    static std::list<Errand> unfinished;
+    constexpr double kPatienceSeconds = 1;
     const std::scoped_lock lock(mutex_);
+    const Stopwatch stopwatch;
+    for (const Backoff backoff; any_left() && stopwatch.seconds() < kPatienceSeconds;)
+      backoff.pause();
+    // MPI may read the messages until the job ends.
+    static std::list<Errand> unfinished;
     unfinished.splice(unfinished.end(), errands_);
   }
 
@@ -80,7 +82,11 @@ class Courier {
   }
 
   void finish_sums() {
-    finish([](const Errand& errand) { return !errand.content; });
+    const std::scoped_lock lock(mutex_);
+    errands_.remove_if([&](Errand& errand) {
+      if (!errand.content) MPI_Wait(&errand.request, MPI_STATUS_IGNORE);
+      return errand.request == MPI_REQUEST_NULL;
+    });
   }
 
  private:
@@ -89,24 +95,21 @@ class Courier {
     std::shared_ptr<const Bytes> content;
   };
 
-  template <class Choice>
-  void finish(const Choice& chosen) {
-    const std::scoped_lock lock(mutex_);
-    errands_.remove_if([&](Errand& errand) {
-      if (chosen(errand)) MPI_Wait(&errand.request, MPI_STATUS_IGNORE);
-      return errand.request == MPI_REQUEST_NULL;
+  /// Lets MPI get on with each, and forgets those that are done. The caller holds the mutex.
+  bool any_left() {
+    errands_.remove_if([](Errand& errand) {
+      int done = 0;
+      MPI_Test(&errand.request, &done, MPI_STATUS_IGNORE);
+      return done != 0;
     });
+    return !errands_.empty();
   }
 
   void serve(const std::stop_token& stopping) {
     std::unique_lock lock(mutex_);
     while (added_.wait(lock, stopping, [&] { return !errands_.empty(); }) &&
            !stopping.stop_requested()) {
-      errands_.remove_if([](Errand& errand) {
-        int done = 0;
-        MPI_Test(&errand.request, &done, MPI_STATUS_IGNORE);
-        return done != 0;
-      });
+      if (!any_left()) continue;
       const Backoff backoff = backoff_;
       lock.unlock();
       backoff.sleep();

@@ -53,6 +53,7 @@ target_link_libraries(paceline_nvidia
 
 add_library(paceline_cuda MODULE card.cpp kernels.cu)
 target_link_libraries(paceline_cuda PRIVATE paceline_nvidia)
+paceline_stand_alone(paceline_cuda)
 # Kernels call constexpr functions of the standard library, and flush denormals as the CPU's do.
 target_compile_options(paceline_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--ftz=true;-lineinfo>")
