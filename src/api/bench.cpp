@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "api/engine.h"
 #include "api/runtime.h"
-#include "api/setup.h"
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/stopwatch.h"

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <memory>
-#include <optional>
+#include <vector>
 
 #include "api/workplace.h"
 #include "cpu/cpu.h"
 #include "data/open.h"
-#include "model/starting_weights.h"
+#include "model/model_file.h"
 #include "paceline/recipe.h"
 #include "recipe/recipe.h"
 #include "train/job.h"
@@ -49,26 +48,5 @@ struct Setup {
 
 /// The same for a loaded model that runs by `plan`.
 double inference_bytes(const Network& network, const PlanSummary& plan);
-
-/// One worker's learner with its starting weights, its optimizer, and its strategy.
-class Engine {
- public:
-  /// Every worker makes one. Any weights of `start` are read by the first. Throws InputError
-  /// if that does not fit, or if the workers do not all have the same job.
-  Engine(const Setup& setup, Communicator& peers, const Start& start = {});
-
-  /// This worker's own.
-  Learner& learner() const { return *learner_; }
-  Job job();
-
-  /// Nothing for a lone worker with the default strategy. Every worker calls it.
-  std::optional<ParallelReport> parallel_report(const Workers& asked);
-
- private:
-  const Setup& setup_;
-  std::unique_ptr<Learner> learner_;
-  Optimizer optimizer_;
-  std::optional<Ensemble> ensemble_;
-};
 
 }  // namespace paceline

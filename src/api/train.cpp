@@ -1,7 +1,9 @@
 #include "paceline/train.h"
 
+#include <cmath>
 #include <utility>
 
+#include "api/engine.h"
 #include "api/loaded_model.h"
 #include "api/run.h"
 #include "api/runtime.h"
@@ -50,8 +52,7 @@ void require_consistent(const RecipeSource& source, const Data* arrays,
            options.resume ? "--resume" : "--out");
   if (options.learner && options.new_last_layer)
     reject("--new-last-layer needs a recipe's layers, and not a learner of one's own");
-  const bool valid_limit = options.time_limit_seconds.value_or(0) >= 0;  // Not so for NaN.
-  if (!valid_limit) reject("--time-limit must not be {}", *options.time_limit_seconds);
+  if (std::isnan(options.time_limit_seconds.value_or(0))) reject("--time-limit must be a number");
 }
 
 /// `folder` is null on all workers but the first, and if no files are written.
