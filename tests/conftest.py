@@ -1,6 +1,11 @@
 """These tests make Paceline's input, and read its output, with the tools that users have."""
 
+import signal
+
 import pytest
+
+# A job in the background starts with Ctrl-C ignored, and some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

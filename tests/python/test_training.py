@@ -12,7 +12,8 @@ from toys import CONV, MLP, assert_same_weights, clouds, dense, pictures, recipe
 
 import paceline
 
-ENDLESS = 10**9
+# The limit is there so that a test fails, and does not hang, if nothing else ends its run.
+ENDLESS = {"epochs": 10**9, "time_limit": 30}
 
 
 def test_arrays_give_the_model_that_the_command_makes_of_their_files():
@@ -165,10 +166,10 @@ def test_ctrl_c_saves_a_run_that_then_goes_on_as_if_unbroken():
 
 
 def test_other_threads_run_during_training():
-    # This would never end if the timer's thread could not run.
+    # Only the timer's thread can interrupt it.
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt) as caught:
-        train(recipe(dense(500), dense(3)), *clouds(3000), epochs=ENDLESS, learning_rate=1e-3)
+        train(recipe(dense(500), dense(3)), *clouds(3000), learning_rate=1e-3, **ENDLESS)
     assert caught.value.model.run.stop_reason == "interrupted"
 
 
@@ -179,12 +180,12 @@ def test_another_signals_handler_can_end_the_run():
     earlier = signal.signal(signal.SIGALRM, expire)
     signal.setitimer(signal.ITIMER_REAL, 0.2)
     with pytest.raises(TimeoutError):
-        train(MLP, *clouds(3000), epochs=ENDLESS)
+        train(MLP, *clouds(3000), **ENDLESS)
     signal.signal(signal.SIGALRM, earlier)
 
 
 def test_a_time_limit_returns_the_latest_weights():
-    model = train(MLP, *clouds(), epochs=ENDLESS, time_limit=0)
+    model = train(MLP, *clouds(), time_limit=0)
     assert model.run.stop_reason == "time_limit"
     assert_same_weights(model, train(MLP, *clouds(), epochs=1))
 
