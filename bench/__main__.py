@@ -32,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     modes = parser.add_subparsers(dest="mode", required=True)
 
     def add_mode(name: str, purpose: str, *numbers: tuple[str, float, str]) -> None:
-        mode = modes.add_parser(name, help=purpose, description=purpose)
+        mode = modes.add_parser(name, help=purpose.replace("%", "%%"), description=purpose)
         threads = ("threads", len(os.sched_getaffinity(0)), "cores for every contestant")
         for flag, default, meaning in (*numbers, threads):
             kind, text = _positive(type(default)), f"{meaning} (default: {default})"

@@ -123,6 +123,12 @@ def test_a_missing_program_is_one_message(tmp_path, capsys):
     assert capsys.readouterr().err.startswith(f"error: cannot run {tmp_path}/none: ")
 
 
+def test_the_help_lists_the_modes(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    assert "99%" in capsys.readouterr().out
+
+
 def test_every_built_in_recipe_has_a_goal():
     assert set(built_in.GOALS) == {path.stem for path in recipe.BUILT_IN.glob("*.toml")}
 

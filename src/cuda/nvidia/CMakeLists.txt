@@ -42,6 +42,7 @@ set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "The cards to compile for
 enable_language(CUDA)
 # nvcc may have an older host compiler, whose C++ library must not take the place of ours.
 set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES)
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # It is linked below, by its whole path.
 set(CMAKE_CUDA_STANDARD 20)  # The newest that nvcc 13.0 has.
 set(CMAKE_CUDA_EXTENSIONS OFF)
 
