@@ -1,1 +1,1 @@
-# tests/system/test_import.py tests this folder, through the program.
+# tests/system/test_import_*.py test this folder, through the program.

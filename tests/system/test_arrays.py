@@ -195,3 +195,15 @@ def test_arrays_need_not_fit_in_memory(paceline, kind):
     assert run.result["steps"] == 2
     for cached in Path(".cache").glob("paceline/decoded/*"):
         cached.unlink()
+
+
+def test_normalize_mean_centres_each_channel_and_does_not_divide(paceline):
+    pixels = (np.random.default_rng(0).random((32, 4, 4, 3)) * [50, 150, 250]).astype(np.uint8)
+    labels, means = np.arange(32) % 2, pixels.mean((0, 1, 2))
+    np.savez("bytes.npz", x_train=pixels, y_train=labels, x_test=255 - pixels, y_test=labels)
+    np.savez("centred.npz", x_train=((pixels - means) / 255).astype("f4"), y_train=labels)
+    run = paceline.fit("bytes.npz", 2, *settings(data_normalize="mean"))
+    np.testing.assert_allclose(run.preprocessing["mean"], means / 255, rtol=1e-6)
+    assert run.preprocessing["deviation"] == [1, 1, 1]
+    expected = paceline.fit("centred.npz", 2, *settings(data_normalize="none"))
+    np.testing.assert_allclose(run.tensors["1.weight"], expected.tensors["1.weight"], atol=1e-5)

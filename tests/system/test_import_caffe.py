@@ -1,105 +1,20 @@
-import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import Run, settings
-
-SOLVER = {"net": '"net.prototxt"', "base_lr": 0.1, "lr_policy": '"fixed"', "max_iter": 4}
-PIXEL_SCALE = f"scale: {1 / 255}"
-
-
-def layer(kind, name, bottoms, rest=""):
-    inputs = " ".join(f'bottom: "{bottom}"' for bottom in bottoms.split())
-    return f'layer {{ name: "{name}" type: "{kind}" {inputs} top: "{name}" {rest} }}\n'
-
-
-def conv(name, bottom, keys="kernel_size: 3 pad: 1", rest=""):
-    return layer("Convolution", name, bottom, f"convolution_param {{ num_output: 2 {keys} }}{rest}")
-
-
-def pool(keys):
-    return layer("Pooling", "x", "data", f"pooling_param {{ {keys} }}")
-
-
-def filled(filler):
-    return conv("x", "data", f"kernel_size: 5 weight_filler {{ {filler} }}")
-
-
-def caffe(body="", transform=PIXEL_SCALE, loss="", **solver):
-    """`body` starts on the net's second line, and leads from the blob `data` to `x`."""
-    Path("net.prototxt").write_text(
-        'layer { type: "Data" top: "data" top: "label" data_param { batch_size: 8 } '
-        f"transform_param {{ {transform} }} }}\n"
-        + body
-        + layer(
-            "InnerProduct",
-            "out",
-            "x" if body else "data",
-            "param { lr_mult: 1 } param { lr_mult: 2 decay_mult: 0 } "
-            "inner_product_param { num_output: 3 weight_filler { value: 0.001 } }",
-        )
-        + layer("SoftmaxWithLoss", "loss", "out label", loss)
-    )
-    keys = (SOLVER | solver).items()
-    Path("solver.prototxt").write_text("".join(f"{k}: {v}\n" for k, v in keys if v is not None))
-    return "solver.prototxt"
-
-
-def caffe_reading(kind, group):
-    solver, net = caffe(), Path("net.prototxt")
-    data = f'layer {{ type: "{kind}" top: ["data", "label"] {group} batch_size: 7 }} }}'
-    net.write_text(data + net.read_text().partition("\n")[2])
-    return solver
-
-
-def block(**keys):
-    return "{\n" + "".join(f"{k} = {v}\n" for k, v in keys.items() if v is not None) + "}\n"
-
-
-def rudra(conv_keys=None, pool_keys=None, last_keys=None, **job):
-    rates = {"initWstd": 0.1, "alphaW": 0.1, "alphaB": 0.2, "momW": 0.9, "momB": 0.9}
-    first = {"layerType": "conv", "actFunc": "relu", "dimOutput": "6 6 4", "dimKernel": "3 3"}
-    second = {"layerType": "pool", "dimPool": "3 3", "dimStride": "2 2", "dimOutput": "3 3 4"}
-    last = {"layerType": "fully-connected", "actFunc": "softmax", "dimInput": 36, "dimOutput": 3}
-    Path("net.cnn").write_text(
-        block(layerType="input", dimInput="6 6 1")
-        + block(**first | rates | {"dimInputPad": "1 1", "lambdaW": 0.001} | (conv_keys or {}))
-        + block(**second | (pool_keys or {}))
-        + block(**last | rates | (last_keys or {}))
-        + block(layerType="output", errFunc="cross-entropy")
-    )
-    Path("job.cfg").write_text(block(**{"layerCfgFile": "net.cnn", "batchSize": 8} | job))
-    return "job.cfg"
-
-
-def imported(paceline, file):
-    """The recipe as training reads it, with its defaults."""
-    Path("my.toml").write_text(paceline.call("import", file))
-    return tomllib.loads(paceline.json("inspect", "my.toml")["recipe"])
-
-
-def comments():
-    lines = Path("my.toml").read_text().splitlines()
-    return " ".join(line[2:] for line in lines if line.startswith("#"))
-
-
-def train(paceline, data="data.npz", *flags):
-    return Run(paceline.json("train", "my.toml", "--data", data, *flags), paceline.notes)
-
-
-def has(table, **keys):
-    return {key: table.get(key) for key in keys} == keys
-
-
-@pytest.fixture
-def images(paceline):
-    """Each class has its own bright row."""
-    labels = np.arange(96) % 3
-    pixels = np.random.default_rng(0).integers(0, 100, (96, 6, 6), dtype=np.uint8)
-    pixels[np.arange(96), 2 * labels] += 150
-    np.savez("data.npz", x_train=pixels, y_train=labels, x_test=pixels, y_test=labels)
-    return pixels, labels
+from import_jobs import (
+    PIXEL_SCALE,
+    caffe,
+    caffe_reading,
+    comments,
+    conv,
+    filled,
+    has,
+    imported,
+    layer,
+    pool,
+    train,
+)
 
 
 def caffe_weights(pixels, labels, scale, rule, rate_at, parts=1, clip=None):
@@ -261,18 +176,6 @@ def test_what_is_converted_or_left_to_flags_is_said(paceline):
     assert "sorted by class" in comments()
 
 
-def test_normalize_mean_centres_each_channel_and_does_not_divide(paceline):
-    pixels = (np.random.default_rng(0).random((32, 4, 4, 3)) * [50, 150, 250]).astype(np.uint8)
-    labels, means = np.arange(32) % 2, pixels.mean((0, 1, 2))
-    np.savez("bytes.npz", x_train=pixels, y_train=labels, x_test=255 - pixels, y_test=labels)
-    np.savez("centred.npz", x_train=((pixels - means) / 255).astype("f4"), y_train=labels)
-    run = paceline.fit("bytes.npz", 2, *settings(data_normalize="mean"))
-    np.testing.assert_allclose(run.preprocessing["mean"], means / 255, rtol=1e-6)
-    assert run.preprocessing["deviation"] == [1, 1, 1]
-    expected = paceline.fit("centred.npz", 2, *settings(data_normalize="none"))
-    np.testing.assert_allclose(run.tensors["1.weight"], expected.tensors["1.weight"], atol=1e-5)
-
-
 @pytest.mark.parametrize("scale", [1 / 255, 0.02])
 def test_the_datas_own_mean_value_gives_caffes_updates(paceline, images, scale):
     pixels, labels = images
@@ -374,85 +277,6 @@ def test_caffe_is_refused_by_name(paceline, keys, words):
     assert words in paceline.refusal("import", caffe(**keys))
 
 
-def test_a_rudra_job_learns_from_images_and_from_its_own_matrices(paceline, images):
-    recipe = imported(paceline, rudra(numEpochs=10, checkpointInterval=5, trainData="a.bin"))
-    first, _, pooling, last = recipe["model"]["layers"]
-    assert has(first, filters=4, padding=1, rate_multiplier=[1, 2], decay_multiplier=[1, 0])
-    assert has(pooling, size=3, stride=2, ceil_mode=True)
-    assert has(last, decay_multiplier=0)
-    assert has(recipe["optimizer"], learning_rate=0.1, momentum=0.9, weight_decay=0.001)
-    assert has(recipe["train"], epochs=10, batch_size=8, checkpoint_every="5 epochs")
-    assert "trainData=a.bin" in comments()
-    assert "one learner" in comments()
-    pixels, labels = images
-    Path("own").mkdir()
-    for name, rows in [("Images", pixels.reshape(96, 36) / 255), ("Labels", np.eye(3)[labels])]:
-        header = np.array(rows.shape, ">u4").tobytes()
-        for split in ["train", "test"]:
-            Path(f"own/{split}{name}.bin").write_bytes(header + rows.astype(">f4").tobytes())
-    for data in ["data.npz", "own"]:
-        run = train(paceline, data, *settings(optimizer_learning_rate=0.02))
-        assert run.result["test"]["accuracy"] == 1
-
-
-@pytest.mark.parametrize(
-    ("kind", "keys", "expected", "rate"),
-    [
-        ("exponential", {"gamma": 0.1}, {"type": "exponential", "gamma": 0.1}, 0.1),
-        ("power", {"beta": 2}, {"type": "inverse", "unit": "epoch", "gamma": 1, "power": 2}, 0.1),
-        ("step", {"gamma": 0.5, "epochs": "9,4"}, {"milestones": [4, 9], "gamma": 0.5}, 0.1),
-        ("step", {"gamma": 0.5}, {"type": "constant"}, 0.05),
-    ],
-)
-def test_rudras_schedules(paceline, kind, keys, expected, rate):
-    recipe = imported(paceline, rudra(learningSchedule=kind, **keys))
-    assert has(recipe["schedule"], **expected)
-    assert recipe["optimizer"]["learning_rate"] == rate
-
-
-@pytest.mark.parametrize(
-    ("keys", "words"),
-    [
-        ({"pool_keys": {"layerType": "rnorm"}}, "net.cnn:19: layerType = rnorm"),
-        ({"pool_keys": {"dimOutput": "2 2 4"}}, "the layers give 3 3 4"),
-        ({"conv_keys": {"actFunc": "softmax"}}, "after the softmax"),
-        ({"conv_keys": {"actFunc": "maxout"}}, "maxout"),
-        ({"conv_keys": {"dropout": 0.5}}, "dropout = 0.5"),
-        ({"conv_keys": {"initWvar": 0.1}}, "ambiguous"),
-        ({"conv_keys": {"alphaW": "0,1"}}, "alphaW must be a number"),
-        ({"conv_keys": {"initBmean": 1, "initBstd": 1}}, "initBmean"),
-        ({"last_keys": {"momB": 0.5}}, "momB = 0.5"),
-        ({"last_keys": {"actFunc": "identity"}}, "after a softmax"),
-        ({"numClasses": 10}, "the net has 3"),
-        ({"numEpoch": 3}, "job.cfg:4: numEpoch = 3"),
-        ({"batchSize": ""}, "job.cfg:3: expected `key = value`"),
-        ({"learningSchedule": "cosine"}, "cosine"),
-        ({"modelName": "mlp"}, "modelName"),
-        ({"meanFile": "mean.csv"}, "job.cfg:4: meanFile = mean.csv"),
-    ],
-)
-def test_rudra_is_refused_by_name(paceline, keys, words):
-    assert words in paceline.refusal("import", rudra(**keys))
-
-
-def test_rudras_mean_of_flat_features_is_the_datas_own(paceline):
-    job = rudra(meanFile="mean.csv")
-    rates = {"initWstd": 0.1, "alphaW": 0.1, "alphaB": 0.1}
-    Path("net.cnn").write_text(
-        block(layerType="input", dimInput=36)
-        + block(layerType="fully-connected", actFunc="softmax", dimOutput=3, **rates)
-        + block(layerType="output")
-    )
-    assert imported(paceline, job)["data"]["normalize"] == "mean"
-    assert "meanFile=mean.csv" in comments()
-
-
-def test_a_count_may_have_three_sizes(paceline):
-    expected = imported(paceline, rudra())
-    sizes = {"dimInput": "36 1 1", "dimOutput": "3 1 1"}
-    assert imported(paceline, rudra(last_keys=sizes)) == expected
-
-
 @pytest.mark.parametrize(
     ("kind", "group", "expected"),
     [
@@ -472,24 +296,6 @@ def test_a_new_size_needs_both_sides(paceline):
     assert "txt:1: this image_data_param needs new_width" in paceline.refusal("import", solver)
 
 
-def test_the_first_of_two_keys_counts_as_in_rudra(paceline):
-    rudra()
-    Path("job.cfg").write_text("{\nlayerCfgFile = net.cnn\nnumEpochs = 2\nnumEpochs = 3\n}")
-    assert tomllib.loads(paceline.call("import", "job.cfg"))["train"]["epochs"] == 2
-    assert "job.cfg:4: numEpochs = 3 has no effect" in paceline.notes
-
-
-@pytest.mark.parametrize("write", [caffe, rudra])
-@pytest.mark.parametrize("line_end", ["\r\n", "\r", " \t# é }\n\n"])
-def test_files_as_editors_save_them(paceline, write, line_end):
-    file = write()
-    clean = paceline.call("import", file)
-    for path in filter(Path.is_file, Path().iterdir()):
-        text = "\ufeff# A title\n" + path.read_text().replace(" ", "\t")
-        path.write_bytes(text.replace("\n", line_end).encode())
-    assert paceline.json("import", file) == {"recipe": clean}
-
-
 def test_a_net_is_found_beside_its_solver_unless_that_is_ambiguous(paceline):
     Path("job").mkdir()
     for written in ["examples/mnist/net.prototxt", r"C:\\caffe\\net.prototxt", "net.prototxt"]:
@@ -498,31 +304,3 @@ def test_a_net_is_found_beside_its_solver_unless_that_is_ambiguous(paceline):
         assert "job/net.prototxt" in paceline.call("import", "job/solver.prototxt")
     caffe()
     assert "may mean" in paceline.refusal("import", "job/solver.prototxt")
-
-
-def test_a_name_cannot_leave_its_comment(paceline):
-    recipe = imported(paceline, caffe(snapshot_prefix=r'"a\nseed = 5\r\000\377\033[2J"'))
-    assert recipe["seed"] == 0
-    assert r"a\x0aseed" in comments().lower()
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "words"),
-    [
-        ("a.prototxt", b"", "just one of net"),
-        ("a.prototxt", b'name: "net"\nlayer {}', "give import the solver"),
-        ("a.prototxt", "net: 'a'".encode("utf-16"), "UTF-16"),
-        ("a.prototxt", b"#" * 2_000_001, "larger than"),
-        ("a.prototxt", b"a {" * 500_000, "too deep"),
-        ("a.prototxt", b"a: " + b"[" * 500_000, "too deep"),
-        ("a.prototxt", b"net_param {" + b"layer {} " * 10_001 + b"}", "more layers"),
-        ("a.cnn", b"{\nlayerType = input\n}", "give import the .cfg"),
-        ("a.cfg", b"{\na = 1\n", "a.cfg:1: this block has no closing brace"),
-        ("a.cfg", b"{\n}\nnumEpochs = 1", "a.cfg:3: numEpochs = 1 is outside any block"),
-        ("a.cfg", b"{\n" + b"".join(b"k%d=1\n" % key for key in range(2000)), "at most 1000"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_other_files_are_refused(paceline, name, content, words):
-    Path(name).write_bytes(content)
-    assert words in paceline.refusal("import", name)
