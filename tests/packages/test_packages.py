@@ -1,6 +1,7 @@
 """The Debian package and the wheel, made as a release's are."""
 
 import json
+import platform
 import subprocess
 import sys
 
@@ -28,7 +29,8 @@ def test_the_wheel_brings_its_libraries_the_package_and_the_command(tmp_path):
     output_of(sys.executable, "-m", "venv", "venv")
     output_of("venv/bin/pip", "install", wheel)
     (extension,) = tmp_path.glob("venv/lib/*/site-packages/paceline/_core.*.so")
-    assert "paceline.libs/libprotobuf" in output_of("ldd", extension)
+    auditwheel_knows_glibc = tuple(map(int, platform.libc_ver()[1].split("."))) <= (2, 41)
+    assert ("paceline.libs/libprotobuf" in output_of("ldd", extension)) == auditwheel_knows_glibc
     assert (extension.parent / "py.typed").exists()
     assert (tmp_path / "venv/share/man/man1/paceline.1").exists()
 
